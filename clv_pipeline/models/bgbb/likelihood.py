@@ -49,41 +49,43 @@ class Likelihood:
 
         The gradient is that of a model in which lifetimes are seen, averaged over the unseen lifetimes.
         """
-        alpha, beta, gamma, delta = parameters
-        paths = self._paths(parameters)
+        paths, gamma = self._paths(parameters), parameters.gamma
         survivors = self._on_grid(self._at_end, weights * paths.alive)
         at_risk = self._on_grid(self._at_last_purchase, weights / paths.silent) - survivors
-        for t in self._t[:-1]:
+        for t in range(len(at_risk) - 1):
             at_risk[t + 1] += at_risk[t] * paths.lingers[t]
         dropouts = at_risk[:-1] * paths.hazard[:-1, None]
 
         lives = survivors
         lives[:-1] += dropouts
         by_length, dropouts_by_length = lives.sum(axis=1), dropouts.sum(axis=1)
-        buying = by_length @ self._slope(alpha + beta)
-        leaving = by_length @ self._slope(gamma + delta) + dropouts_by_length @ paths.hazard[:-1] / gamma
+        by_alpha, by_beta, by_delta, by_buying, by_leaving = _sums_before(1 / self._factors(parameters))
+        buying = by_length @ by_buying
+        leaving = by_length @ by_leaving + dropouts_by_length @ paths.hazard[:-1] / gamma
         gradient = [
-            lives.sum(axis=0) @ self._slope(alpha)[self._x] - buying,
-            (lives * self._slope(beta)[self._misses]).sum() - buying,
+            lives.sum(axis=0) @ by_alpha[self._x] - buying,
+            np.vdot(lives, by_beta[self._misses]) - buying,
             dropouts_by_length.sum() / gamma - leaving,
-            by_length @ self._slope(delta) - leaving,
+            by_length @ by_delta - leaving,
         ]
-        return float((weights * paths.log_likelihood).sum()), np.array(gradient)
+        return float(weights @ paths.log_likelihood), np.array(gradient)
 
     def _paths(self, parameters: Parameters) -> _Paths:
-        alpha, beta, gamma, delta = parameters
-        retention = parameters.retention(self._t)
-        hazard = gamma / (gamma + delta + self._t)
-        lingers = (beta + self._misses) * (retention / (alpha + beta + self._t))[:, None]
+        *_, staying, buying, leaving = factors = self._factors(parameters)
+        hazard = parameters.gamma / leaving
+        lingers = (parameters.beta + self._misses) * (staying / leaving / buying)[:, None]
 
         # The chance of dropping out before buying again, within the grid.
-        lost = np.zeros_like(lingers)
-        for t in self._t[-2::-1]:
+        lost = np.zeros(lingers.shape)
+        for t in reversed(range(len(lost) - 1)):
             lost[t] = hazard[t] + lingers[t] * lost[t + 1]
 
         # The first term of equation 5: x purchases in t periods, alive throughout.
-        by_period = self._log_rise(delta) - self._log_rise(gamma + delta) - self._log_rise(alpha + beta)
-        log_alive = self._log_rise(beta)[self._misses] + self._log_rise(alpha)[self._x] + by_period[:, None]
+        # Sums of logs, unlike log-gammas, are exact for huge parameters.
+        log_alpha, log_beta, log_delta, log_buying, log_leaving = _sums_before(np.log(factors))
+        log_alive = (
+            log_beta[self._misses] + log_alpha[self._x] + (log_delta - log_leaving - log_buying)[:, None]
+        )
 
         log_head = log_alive.take(self._at_last_purchase)
         lingered = np.exp(log_alive.take(self._at_end) - log_head)
@@ -92,19 +94,17 @@ class Likelihood:
         )
         return _Paths(log_head + np.log(silent), silent, lingered / silent, hazard, lingers)
 
-    def _log_rise(self, start: float) -> np.ndarray:
-        """Per t: log of start (start + 1) ... (start + t - 1). Unlike log-gammas, exact for a huge start."""
-        return _sums_before(np.log(start + self._t))
-
-    def _slope(self, start: float) -> np.ndarray:
-        """The derivative of `_log_rise`."""
-        return _sums_before(1 / (start + self._t))
+    def _factors(self, parameters: Parameters) -> np.ndarray:
+        """Per t (columns): the next factor of each rising product in equation 5."""
+        alpha, beta, gamma, delta = parameters
+        return np.add.outer((alpha, beta, delta, alpha + beta, gamma + delta), self._t)
 
     def _on_grid(self, positions: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return np.bincount(positions, weights, self._misses.size).reshape(self._misses.shape)
 
 
 def _sums_before(values: np.ndarray) -> np.ndarray:
-    sums = np.zeros(len(values))
-    np.add.accumulate(values[:-1], out=sums[1:])
+    """For each row, the sum of the columns before each."""
+    sums = np.zeros(values.shape)
+    np.add.accumulate(values[:, :-1], axis=1, out=sums[:, 1:])
     return sums
