@@ -16,7 +16,7 @@ PLAIN = r"(?:[\w#][\w#/-]*)?[1-9][\w#/-]*"
 # How exports keep a spreadsheet from dropping leading zeros: ="007" and '007.
 WRAPPED = r"""^=?"([^"]*)"$|^'(\d+)$"""
 GROUPED = r"[1-9]\d{0,2}([,. ]\d{3})+"  # a spreadsheet's thousands marks
-IS_ZERO = r"regexp_full_match(trim(text), '0([.,]0{1,2})?')"
+IS_ZERO = r"value is null and regexp_full_match(trim(text), '0([.,]0{1,2})?')"
 FEWEST_NUMBERED = 8  # fewer ids than this show no numbering
 ROUNDED = r"\d[.,]\d+[eE]\+\d\d"
 # A generated code such as cus_9aKq, in which letter case matters: one word, and not merely capitalised.

@@ -48,15 +48,18 @@ def write_invoices(table: TextTable, roles: Roles, lines: Lines, into: str) -> N
             group by {grain}, if(invoice_id is null, position, 0)"""
     if "refund" in values:
         query = _with_refund_rows(table.store(query), [name for name in values if name not in NOT_OF_REFUNDS])
-    result = {name: name if name in (*values, "lines") else "null" for name in COLUMNS}
+    given = {name: name for name in COLUMNS if name in (*values, "lines")}
     if "cancelled" in values:  # Only a cancelled row can lack its amount.
-        result["revenue"] = "coalesce(revenue, 0)"
-    else:
-        result["cancelled"] = "false"
-    columns = [f"{result[name]}::{kind} as {name}" for name, kind in COLUMNS.items()]
-    columns += ["sheet"] if "sheet" in values else []
+        given["revenue"] = "coalesce(revenue, 0)"
+    # The columns that the file lacks are generated, and so take neither time nor memory.
+    absent = {name: f" as ({'false' if name == 'cancelled' else 'null'})" for name in COLUMNS.keys() - given}
+    columns = [f"{name} {kind}{absent.get(name, '')}" for name, kind in COLUMNS.items()]
+    if "sheet" in values:
+        columns.append("sheet integer")
+        given["sheet"] = "sheet"
+    table.con.execute(f"create or replace temp table {quoted(into)} ({', '.join(columns)})")
     table.con.execute(
-        f"create or replace temp table {quoted(into)} as select {', '.join(columns)} from ({query})"
+        f"insert into {quoted(into)} ({', '.join(given)}) select {', '.join(given.values())} from ({query})"
     )
 
 
