@@ -18,7 +18,7 @@ from pathlib import Path
 from distributed import Client, LocalCluster
 
 from clv_pipeline.catalog import catalog
-from clv_pipeline.engine.builder import import_steps
+from clv_pipeline.engine.scheduling import import_steps
 from clv_pipeline.project import Project
 from clv_pipeline.warehouse.connection import published, scalar
 

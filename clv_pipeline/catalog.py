@@ -75,6 +75,11 @@ class Table(_Declaration):
     A cluster builds such a table in shares, with these inputs cut to the share and the others whole.
     Its notes must not depend on the share.
     """
+    touched_rows: str | None = None
+    """For a SQL model of scope `loads`: a condition on the rows that loads after `$built_load` can change.
+
+    When loads have only been added, just these rows are built again.
+    """
     grain: tuple[str, ...]
     """The columns that identify a row; none for a table of one row."""
     order: str | None = None
@@ -100,9 +105,7 @@ _PERIOD = Column(type="DATE", description="First day of the closed period. The r
 
 def _unique_grain(table: Table) -> Check:
     keys = ", ".join(map(quoted, table.grain))
-    # Grouping by a hash is twice as quick, so only the rows whose hashes clash are compared in full.
-    clashing = f"hash({keys}) in (select hash({keys}) from written group by all having count(*) > 1)"
-    copies = f"select {keys}, count(*) as copies from written where {clashing} group by all"
+    copies = f"select {keys}, count(*) as copies from written group by all"
     return Check(
         description=f"One row per {', '.join(table.grain) or 'table'}.",
         offenders=f"{copies if keys else 'select count(*) as copies from written'} having count(*) > 1",

@@ -14,11 +14,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from clv_pipeline.errors import ClvError
 from clv_pipeline.models import bgbb
-from clv_pipeline.models.forecast import Forecaster
+from clv_pipeline.models.batches import score_each
+from clv_pipeline.models.forecast import Forecaster, sample_size
+from clv_pipeline.models.forecast.trading import Trading
 from clv_pipeline.models.history import History
 from clv_pipeline.models.segments.kmeans import PeriodSegments
 from clv_pipeline.models.two_stage.model import TwoStageModel
-from clv_pipeline.models.two_stage.samples import draw_samples
+from clv_pipeline.models.two_stage.samples import SAMPLED_CUSTOMERS, draw_samples
 from clv_pipeline.models.two_stage.window import Window
 from clv_pipeline.periods import MONTH, Calendar
 from clv_pipeline.settings import Settings
@@ -37,13 +39,16 @@ class ValueForecast(BaseEstimator):
 
     def fit(self, sales: pd.DataFrame, y: None = None, *, as_of: date | str | None = None) -> Self:
         settings = Settings.parse(self.get_params())
-        self.model_ = Forecaster(settings.horizon, settings.discount_rate).fit(_history(sales, as_of))
+        history = _history(sales, as_of)
+        sample = history.sample(sample_size(len(history), len(history.day)))
+        forecaster = Forecaster(settings.horizon, settings.discount_rate).fit(sample)
+        self.model_ = forecaster.update_trading(Trading.of(history))
         return self
 
     def predict(self, sales: pd.DataFrame, *, as_of: date | str | None = None) -> pd.DataFrame:
         """A row per customer, for the horizon after `as_of`, which defaults to the last date in `sales`."""
         check_is_fitted(self)
-        return self.model_.predict(_history(sales, as_of)).sort_index()
+        return pd.concat(score_each(self.model_.predict, _history(sales, as_of).batches())).sort_index()
 
 
 class TwoStageProfit(BaseEstimator):
@@ -56,7 +61,8 @@ class TwoStageProfit(BaseEstimator):
         self.horizon = horizon
 
     def fit(self, sales: pd.DataFrame, y: None = None, *, as_of: date | str | None = None) -> Self:
-        history, horizon = _history(sales, as_of), Settings.parse(self.get_params()).horizon
+        horizon = Settings.parse(self.get_params()).horizon
+        history = _history(sales, as_of).sample(SAMPLED_CUSTOMERS)
         window = Window.choose(history.start, history.end, horizon, Calendar(MONTH))
         self.model_ = TwoStageModel().fit(draw_samples(history, _no_attributes(history), window), window)
         self.window_ = str(window.length)
@@ -64,8 +70,9 @@ class TwoStageProfit(BaseEstimator):
 
     def predict(self, sales: pd.DataFrame, *, as_of: date | str | None = None) -> pd.DataFrame:
         check_is_fitted(self)
-        history = _history(sales, as_of)
-        return self.model_.score(history, _no_attributes(history)).set_index("customer_id").sort_index()
+        batches = _history(sales, as_of).batches()
+        scores = score_each(lambda batch: self.model_.score(batch, _no_attributes(batch)), batches)
+        return pd.concat(scores).set_index("customer_id").sort_index()
 
 
 class RFMSegments(ClusterMixin, BaseEstimator):

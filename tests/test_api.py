@@ -138,6 +138,13 @@ def test_the_estimators_agree_with_the_pipeline(result, shop_sales):
         assert np.corrcoef(ours, table.set_index("customer_id")[column].sort_index())[0, 1] > 0.9
 
 
+@pytest.mark.parametrize("estimator", [ValueForecast("6 months"), TwoStageProfit("6 months")])
+def test_estimators_score_the_same_in_batches(estimator, shop_sales, monkeypatch):
+    at_once = estimator.fit(shop_sales).predict(shop_sales)
+    monkeypatch.setattr("clv_pipeline.models.history.BATCH_CUSTOMERS", 400)
+    pd.testing.assert_frame_equal(estimator.predict(shop_sales), at_once)
+
+
 def test_segments_stand_alone(result):
     rfm = result.period_rfm.query("frequency > 0")
     spend = rfm.monetary.groupby(RFMSegments().set_params(segments=4).fit_predict(rfm)).median()

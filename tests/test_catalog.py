@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from clv_pipeline.catalog import PACKAGE, catalog, upstream
-from clv_pipeline.engine import run
+from clv_pipeline.engine import run, scheduling
 from tests.support import build
 
 
@@ -40,6 +40,7 @@ def test_steps_read_only_upstream_tables(tmp_path, shop_sales, monkeypatch):
         return built
 
     seen = []
+    monkeypatch.setattr(scheduling, "TABLES_AT_ONCE", 1)
     monkeypatch.setattr(run, "build", build_blindfolded)
     build(tmp_path, shop_sales, period="quarter")
     assert sorted(seen) == sorted(catalog())

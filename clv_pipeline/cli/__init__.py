@@ -47,3 +47,5 @@ def main() -> None:
             raise
         complain(f"clv has a bug: {type(error).__name__}: {error}\nSet CLV_DEBUG=1 to see where.")
         sys.exit(1)
+    finally:
+        gc.freeze()  # or Python would walk them all several times before it exits

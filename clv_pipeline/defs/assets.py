@@ -5,6 +5,7 @@ from datetime import date
 from typing import Any
 
 import dagster as dg
+from duckdb import DuckDBPyConnection
 
 from clv_pipeline.catalog import catalog
 from clv_pipeline.defs.events import check_evaluations, materializations
@@ -33,9 +34,10 @@ def clv_tables(context: dg.AssetExecutionContext) -> Iterator[Any]:
         periods=(date.fromisoformat(periods[0]), date.fromisoformat(periods[-1])) if periods else None,
         force=True,
     )
-    outcome = yield from context.resources.clv_warehouse.run(request, context)
-    for built in outcome.built:
-        yield from _results(context, built, periods)
+    warehouse = context.resources.clv_warehouse
+    outcome = yield from warehouse.run(request, context)
+    for built, con in warehouse.with_tables(outcome):
+        yield from _results(context, built, con, periods)
 
 
 def _requested_periods(context: dg.AssetExecutionContext) -> list[str]:
@@ -47,12 +49,13 @@ def _requested_periods(context: dg.AssetExecutionContext) -> list[str]:
     return periods
 
 
-def _results(context: dg.AssetExecutionContext, built: Built, periods: list[str]) -> Iterator[Any]:
+def _results(
+    context: dg.AssetExecutionContext, built: Built, con: DuckDBPyConnection, periods: list[str]
+) -> Iterator[Any]:
     """Outputs for what the run was launched for, and plain events for all else that had to be built."""
-    warehouse = context.resources.clv_warehouse
-    key = warehouse.key(built.table.name)
+    key = context.resources.clv_warehouse.key(built.table.name)
     is_output = key in context.selected_asset_keys and (bool(periods) or not built.table.partitioned)
-    for event in materializations(built, warehouse.project, key):
+    for event in materializations(built, con, key):
         if is_output and event.partition in (None, *periods):
             context.add_asset_metadata(event.metadata, asset_key=key, partition_key=event.partition)
         else:

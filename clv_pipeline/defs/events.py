@@ -8,19 +8,20 @@ from datetime import date
 from typing import Any
 
 import dagster as dg
+from duckdb import DuckDBPyConnection
 
 from clv_pipeline.catalog import Table
 from clv_pipeline.engine.checks import Finding
 from clv_pipeline.engine.outcome import Built
-from clv_pipeline.project import Project
-from clv_pipeline.report.gallery import CHARTS, charts
-from clv_pipeline.warehouse.connection import published
+from clv_pipeline.report.gallery import charts
 
 SHOWN_FINDINGS = 10
 DECIMALS = 4  # the UI prints every digit it is given
 
 
-def materializations(built: Built, project: Project, key: dg.AssetKey) -> Iterator[dg.AssetMaterialization]:
+def materializations(
+    built: Built, con: DuckDBPyConnection, key: dg.AssetKey
+) -> Iterator[dg.AssetMaterialization]:
     last = max(filter(None, built.figures), default=None)
     for period, figures in built.figures.items():
         metadata: dict[str, Any] = {name: round(value, DECIMALS) for name, value in figures.items()}
@@ -28,19 +29,16 @@ def materializations(built: Built, project: Project, key: dg.AssetKey) -> Iterat
         if notes := built.notes.get(period):
             metadata["notes"] = dg.MetadataValue.text("\n".join(notes))
         if period == last:  # charts take long to draw, and a backfill may build hundreds of periods
-            metadata |= _charts(project, built.table, period)
+            metadata |= _charts(con, built.table, period)
         yield dg.AssetMaterialization(
             key, partition=period.isoformat() if period else None, metadata=metadata
         )
 
 
-def _charts(project: Project, table: Table, period: date | None) -> dict[str, dg.MetadataValue]:
+def _charts(con: DuckDBPyConnection, table: Table, period: date | None) -> dict[str, dg.MetadataValue]:
     """The table's charts as one Markdown entry. The run has published, so nothing here may fail it."""
-    if table.name not in CHARTS:
-        return {}
     try:
-        with published(project) as con:
-            drawn = charts(con, table.name, period)
+        drawn = charts(con, table.name, period)
         # The names are ours; a title may hold anything, so it stays inside its image.
         images = [f"![{name.replace('_', ' ')}]({chart.data_url()})" for name, chart in drawn.items()]
     except Exception as error:

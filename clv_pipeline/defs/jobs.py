@@ -15,9 +15,9 @@ from clv_pipeline.engine.request import Request
 def clv_load_and_build(context: dg.OpExecutionContext) -> Iterator[Any]:
     warehouse = context.resources.clv_warehouse
     outcome = yield from warehouse.run(warehouse.request or Request(), context)
-    for built in outcome.built:
+    for built, con in warehouse.with_tables(outcome):
         key = warehouse.key(built.table.name)
-        yield from materializations(built, warehouse.project, key)
+        yield from materializations(built, con, key)
         yield from check_evaluations(built.table, built.findings, key)
     yield dg.AssetCheckEvaluation(**freshness_fields(warehouse))
     if outcome.refusals:

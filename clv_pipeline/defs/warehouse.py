@@ -1,19 +1,21 @@
 """The resource through which every Dagster run reaches the engine."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 
 import dagster as dg
+from duckdb import DuckDBPyConnection
 
 from clv_pipeline.defs.events import check_evaluations
 from clv_pipeline.defs.history import sign_of_life
 from clv_pipeline.defs.specs import asset_key, register_periods
 from clv_pipeline.engine.checks import CheckFailed
-from clv_pipeline.engine.outcome import Outcome
+from clv_pipeline.engine.outcome import Built, Outcome
 from clv_pipeline.engine.progress import listening
 from clv_pipeline.engine.request import Request
 from clv_pipeline.engine.run import run
 from clv_pipeline.errors import ClvError, plain_errors
 from clv_pipeline.project import Project
+from clv_pipeline.warehouse.connection import published
 
 WAREHOUSE = "clv_warehouse"
 
@@ -31,6 +33,12 @@ class Warehouse:
 
     def key(self, table: str) -> dg.AssetKey:
         return asset_key(table, self.key_prefix)
+
+    def with_tables(self, outcome: Outcome) -> Iterator[tuple[Built, DuckDBPyConnection]]:
+        """Each table that was built, with a connection to the published warehouse."""
+        if outcome.built:
+            with published(self.project) as con:
+                yield from ((built, con) for built in outcome.built)
 
     def run(
         self, request: Request, context: dg.OpExecutionContext | dg.AssetExecutionContext

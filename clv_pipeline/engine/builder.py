@@ -1,7 +1,6 @@
 """Building one table: run its step, write the rows, check them, and record what was built."""
 
 import importlib
-import logging
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import date, datetime
@@ -18,21 +17,14 @@ from clv_pipeline.errors import NotEnoughData
 from clv_pipeline.periods import Period
 from clv_pipeline.quoting import literal, quoted
 from clv_pipeline.steps.context import Context, Rows
-from clv_pipeline.warehouse.connection import records
-
-log = logging.getLogger(__name__)
+from clv_pipeline.warehouse.connection import records, table_names
 
 Build = Callable[[Context, Task], Built]
 Compute = Callable[[Context, Table, list[Period]], None]
 
 
-def import_steps(names: list[str]) -> None:
-    for name in names:
-        if module := catalog()[name].module:
-            importlib.import_module(module)
-
-
 def set_variables(context: Context) -> None:
+    """Give the connection what SQL models may use; see `steps.context`."""
     settings, calendar = context.settings, context.calendar
     variables = {
         "as_of": context.as_of,
@@ -45,6 +37,8 @@ def set_variables(context: Context) -> None:
     }
     for name, value in variables.items():
         context.con.execute(f"set variable {name} = ?", [value])
+    # MD5, unlike hash(), is the same in every DuckDB version.
+    context.con.execute("create or replace temp macro key_of(id) as md5_number_lower(id)")
 
 
 def prepare(context: Context) -> None:
@@ -59,6 +53,13 @@ def prepare(context: Context) -> None:
             con.execute(f"delete from {table.name} where {gone}")
     con.execute(f"delete from store.warnings where period is not null and {gone}")
     con.execute(f"update store.builds set fingerprint = null where period is not null and {gone}")
+
+
+def make_room(con: DuckDBPyConnection, tasks: list[Task]) -> None:
+    """Drop the tables to be rebuilt whole. Only after a checkpoint do their successors reuse the space."""
+    whole = {task.table.name for task in tasks if not task.table.partitioned and task.built_load is None}
+    if old := whole.intersection(table_names(con)):
+        con.execute("".join(f"drop table {name}; " for name in old) + "checkpoint warehouse")
 
 
 def drop_derived(con: DuckDBPyConnection) -> None:
@@ -84,9 +85,13 @@ def compute(context: Context, table: Table, periods: list[Period]) -> None:
 
 def build(context: Context, task: Task, compute: Compute = compute) -> Built:
     con, table, periods = context.con, task.table, task.periods
-    log.info("Building %s%s", table.name, f" for {len(periods)} periods" if len(periods) > 1 else "")
     set_building(con, periods)
-    _clear(con, table)
+    if task.built_load is None:
+        _clear(con, table)
+    else:
+        touched = str(table.touched_rows).replace("$built_load", str(task.built_load))
+        con.execute(f"delete from {table.name} where {touched}")
+        table = table.model_copy(update={"sql": f"from ({table.sql}\n) where {touched}"})
     notes: dict[date | None, list[str]] = {}
     aside: set[date | None] = set()
     for group in [[period] for period in periods] if table.scope is Scope.LATEST_PERIOD else [periods]:
@@ -108,7 +113,7 @@ def build(context: Context, task: Task, compute: Compute = compute) -> Built:
         raise CheckFailed(findings)
     set_building(con, periods)
     _record(con, task, notes, aside, findings)
-    return Built(table, _figures(con, task), notes, findings)
+    return Built(task.table, _figures(con, task), notes, findings)
 
 
 def _run_step(context: Context, table: Table, periods: list[Period]) -> Rows:

@@ -47,7 +47,7 @@ def on_cluster(context: Context, scratch: Path) -> Iterator[Build]:
             _check(client, folder)
             invoices = scalar(context.con, "select count(*) from invoices")
             shares = max(2, sum(client.nthreads().values()), math.ceil(invoices / MOST_INVOICES_IN_A_SHARE))
-            yield partial(build, compute=_Cluster(client, Splitter(context.con, folder, shares)).compute)
+            yield partial(build, compute=_Cluster(client, Splitter(folder, shares)).compute)
         except (CancelledError, CommClosedError):
             raise ClvError(f"The Dask scheduler went away during the run.\n{WITHOUT}") from None
         except KilledWorker:
@@ -67,7 +67,7 @@ class _Cluster:
             return
         files, futures = self.splitter.new_files(table.name), []
         for number, file in enumerate(files):
-            inputs = self.splitter.inputs(table, number)
+            inputs = self.splitter.inputs(context.con, table, number)
             share = Share(
                 table.name, periods, context.settings, context.timeline, inputs, file, code_digest()
             )
@@ -75,7 +75,7 @@ class _Cluster:
         self._finish(futures)
         context.notes.extend(dict.fromkeys(note for future in futures for note in future.result()))
         write(context.con, table, read_files(files), periods)
-        self.splitter.reuse(table.name, files)
+        self.splitter.reuse(context.con, table.name, files)
 
     def _finish(self, futures: list[Future]) -> None:
         """Wait for all, even if one fails, so that none is still writing when the folder is removed."""

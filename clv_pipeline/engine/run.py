@@ -2,23 +2,22 @@
 
 import shutil
 import tempfile
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import cast
 
 from duckdb import DuckDBPyConnection
 
-from clv_pipeline.engine.builder import Build, build, drop_derived, import_steps, prepare
+from clv_pipeline.engine.builder import Build, build, drop_derived, make_room, prepare
 from clv_pipeline.engine.checks import CheckFailed
 from clv_pipeline.engine.collecting import collect_database, collect_files
 from clv_pipeline.engine.outcome import Outcome
 from clv_pipeline.engine.planning import builds_models, plan
 from clv_pipeline.engine.request import Request
+from clv_pipeline.engine.scheduling import build_all, import_steps
 from clv_pipeline.engine.staleness import Task, stale_loads
-from clv_pipeline.periods import Timeline
 from clv_pipeline.project import Project
-from clv_pipeline.settings import Settings
 from clv_pipeline.steps.context import Context
 from clv_pipeline.warehouse.connection import scalar
 from clv_pipeline.warehouse.forgetting import forget
@@ -53,36 +52,41 @@ def rehearse(project: Project, request: Request) -> Outcome:
 
 def _run(project: Project, request: Request) -> Outcome:
     outcome = Outcome()
-    with working_copy(project) as copy, ThreadPoolExecutor(1) as background:
-        # The models' libraries take seconds to import, which can pass while DuckDB reads the files.
-        imported = background.submit(import_steps, request.table_names if request.files else [])
+    with working_copy(project) as copy:
         con, settings = copy.con, project.settings().with_changes(request.settings)
         copy.limit_memory(settings.memory_bytes)
-        saw_files = False
-        if request.tables is None:
-            if settings.database:
-                _build_loaded(con, settings, outcome)
-            collect_database(project, con, settings, outcome)
-            saw_files = collect_files(project, con, request, outcome)
-        _change_store(con, request, outcome)
-        _build_loaded(con, settings, outcome, force=request.table_names if request.force else [])
+        with ThreadPoolExecutor(1) as background:
+            # The models' libraries take a while to import, which can pass while DuckDB reads the files.
+            background.submit(import_steps, request.table_names if request.files else [])
+            saw_files = _load(project, Context(con, settings), request, outcome)
 
-        if not scalar(con, "select count(*) from daily_sales") and (
-            outcome.unloaded or saw_files or outcome.refusals
-        ):
+        took_sales_away = outcome.unloaded or saw_files or outcome.refusals
+        if took_sales_away and not scalar(con, "select count(*) from daily_sales"):
             drop_derived(con)
         elif builds_models(request):
             outcome.timeline, settings, tasks = plan(con, settings, request)
-            imported.result()
             context = Context(con, settings, outcome.timeline)
             prepare(context)
             with _builder(project, context, tasks) as build_table:
-                outcome.built += [build_table(context, task) for task in tasks]
+                outcome.built += build_all(context, tasks, build_table)
             project.save_settings(settings)
         changed = outcome.loaded or outcome.built or outcome.forgotten or saw_files
         if changed or not report_is_current(project, con):
             copy.publish(rewrite=outcome.forgotten is not None)
     return outcome
+
+
+def _load(project: Project, context: Context, request: Request, outcome: Outcome) -> bool:
+    """Bring the store and the tables that follow from it up to date. Returns whether a watched file was seen."""
+    con, saw_files = context.con, False
+    if request.tables is None:
+        if context.settings.database:  # which is compared with `invoices`
+            _build_loaded(context, outcome)
+        collect_database(project, con, context.settings, outcome)
+        saw_files = collect_files(project, con, request, outcome)
+    _change_store(con, request, outcome)
+    _build_loaded(context, outcome, force=request.table_names if request.force else ())
+    return saw_files
 
 
 def _builder(project: Project, context: Context, tasks: list[Task]) -> AbstractContextManager[Build]:
@@ -106,12 +110,9 @@ def _change_store(con: DuckDBPyConnection, request: Request, outcome: Outcome) -
             outcome.skipped.append(upload.path)
 
 
-def _build_loaded(
-    con: DuckDBPyConnection, settings: Settings, outcome: Outcome, force: list[str] | None = None
-) -> None:
-    context = Context(
-        con, settings, cast(Timeline, None)
-    )  # these tables come before any timeline, and read none
+def _build_loaded(context: Context, outcome: Outcome, force: Collection[str] = ()) -> None:
+    tasks = stale_loads(context.con, force)
+    make_room(context.con, tasks)
     built = {item.table.name: item for item in outcome.built}
-    built |= {task.table.name: build(context, task) for task in stale_loads(con, force or ())}
+    built |= {task.table.name: build(context, task) for task in tasks}
     outcome.built = list(built.values())

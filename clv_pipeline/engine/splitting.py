@@ -6,6 +6,7 @@ A run finishes a table before it builds any that reads it, so the files never go
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from threading import Lock
 from uuid import uuid4
 
 from duckdb import DuckDBPyConnection
@@ -20,19 +21,24 @@ KEYS = 2**64
 
 @dataclass
 class Splitter:
-    con: DuckDBPyConnection
+    """Tables that are built at the same time share one splitter, each with its own connection."""
+
     folder: Path
     shares: int
     """At least two, so that a share's width fits in 64 bits, where division is quick."""
     _split: dict[str, list[list[Path]]] = field(default_factory=dict)
     _whole: dict[str, Path] = field(default_factory=dict)
+    _writing: Lock = field(default_factory=Lock)
 
-    def inputs(self, table: Table, share: int) -> dict[str, list[Path]]:
+    def inputs(self, con: DuckDBPyConnection, table: Table, share: int) -> dict[str, list[Path]]:
         """The files of each input, for one share of the table."""
-        return {
-            name: self._share_of(name, share) if name in table.split_inputs else self._all_of(name)
-            for name in table.inputs
-        }
+        with self._writing:
+            return {
+                name: self._share_of(con, name, share)
+                if name in table.split_inputs
+                else self._all_of(con, name)
+                for name in table.inputs
+            }
 
     def new_files(self, name: str) -> list[Path]:
         """Where to write each share of a table."""
@@ -40,50 +46,47 @@ class Splitter:
         folder.mkdir()
         return [folder / f"{share}.parquet" for share in range(self.shares)]
 
-    def reuse(self, name: str, files: list[Path]) -> None:
+    def reuse(self, con: DuckDBPyConnection, name: str, files: list[Path]) -> None:
         """Let later tables read what the workers built in place, unless the table has other periods too."""
         self._split.pop(name, None)
-        built = scalar(self.con, f"select count(*) {read_files(files)}")
-        if built == scalar(self.con, f"select count(*) from {name}"):
+        if scalar(con, f"select count(*) {read_files(files)}") == scalar(con, f"select count(*) from {name}"):
             self._split[name] = [[file] for file in files]
 
-    def _all_of(self, name: str) -> list[Path]:
-        if name in self._split and self._is_keyed(name):
-            return [file for files in self._split[name] for file in files]
+    def _all_of(self, con: DuckDBPyConnection, name: str) -> list[Path]:
         if name not in self._whole:
-            self._whole[name] = write_file(self.con, f"from {name}", self.folder / f"{name}.parquet")
+            self._whole[name] = write_file(con, f"from {name}", self.folder / f"{name}.parquet")
         return [self._whole[name]]
 
-    def _share_of(self, name: str, share: int) -> list[Path]:
+    def _share_of(self, con: DuckDBPyConnection, name: str, share: int) -> list[Path]:
         if name not in self._split:
-            self._split[name] = self._by_key(name) if self._is_keyed(name) else self._by_id(name)
+            is_keyed = "customer_key" in catalog()[name].columns
+            self._split[name] = self._by_key(con, name) if is_keyed else self._by_id(con, name)
         return self._split[name][share]
 
-    def _by_key(self, name: str) -> list[list[Path]]:
+    def _by_key(self, con: DuckDBPyConnection, name: str) -> list[list[Path]]:
         """A statement per share, as a partitioned write would lose the order of the rows."""
         shares = []
         for share, file in enumerate(self.new_files(name)):
             first, last = share * self._width, min((share + 1) * self._width, KEYS) - 1
             rows = f"from {name} where customer_key between {first}::ubigint and {last}::ubigint"
-            shares.append([write_file(self.con, rows, file)])
+            shares.append([write_file(con, rows, file)])
         return shares
 
-    def _by_id(self, name: str) -> list[list[Path]]:
-        """One pass, so that each row is hashed once. The hash is the one that `customer_days` uses."""
+    def _by_id(self, con: DuckDBPyConnection, name: str) -> list[list[Path]]:
+        """In one pass, and with each distinct id hashed once."""
         folder, column = self.folder / name, f"share_{uuid4().hex}"  # unlike any column of the user's
-        self.con.execute(
+        con.execute(
             f"""copy (
-                    select *, (md5_number_lower(customer_id) // {self._width}::ubigint)::integer as {column}
-                    from {name} where customer_id is not null
+                    with shares as materialized (
+                        select customer_id, (key_of(customer_id) // {self._width}::ubigint)::integer as {column}
+                        from (select distinct customer_id from {name})
+                    )
+                    from {name} join shares using (customer_id)
                 ) to {literal(folder)} (format parquet, partition_by ({column}))"""
         )
-        empty = write_file(self.con, f"from {name} limit 0", self.folder / f"{name}-empty.parquet")
+        empty = write_file(con, f"from {name} limit 0", self.folder / f"{name}-empty.parquet")
         return [sorted(folder.glob(f"{column}={share}/*")) or [empty] for share in range(self.shares)]
 
     @property
     def _width(self) -> int:
         return -(-KEYS // self.shares)
-
-    @staticmethod
-    def _is_keyed(name: str) -> bool:
-        return "customer_key" in catalog()[name].columns

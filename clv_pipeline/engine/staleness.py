@@ -22,6 +22,8 @@ class Task:
 
     table: Table
     fingerprints: dict[Period | None, str]
+    built_load: int | None = None
+    """If only the table's `touched_rows` are to be built: the last load that it holds already."""
 
     @property
     def periods(self) -> list[Period]:
@@ -57,17 +59,26 @@ def _built(con: DuckDBPyConnection) -> dict[tuple[str, date | None], str | None]
 def stale_loads(con: DuckDBPyConnection, force: Collection[str] = ()) -> list[Task]:
     """The tables that follow from the loads alone. The others cannot be planned until these are fresh."""
     built, tasks = _built(con), []
-    forgotten = scalar(con, "select count(*) from store.forgotten")
+    start = _digest(code_digest(), scalar(con, "select count(*) from store.forgotten"))
     for table in catalog().values():
         if table.scope is Scope.LOADS:
             kind = "customers" if table.name == "customer_attributes" else "sales"
             loads = con.execute(
                 "select load_id, loaded_at from store.loads where kind = ? and not unloaded order by all",
                 [kind],
-            )
-            fingerprint = _digest(code_digest(), loads.fetchall(), forgotten)
-            if table.name in force or built.get((table.name, None)) != fingerprint:
-                tasks.append(Task(table, {None: fingerprint}))
+            ).fetchall()
+            # Entry i covers the first i loads, so it shows when a table lacks only the latest ones.
+            through = list(accumulate(loads, _digest, initial=start))
+            held = None if table.name in force else built.get((table.name, None))
+            if held != through[-1]:
+                last_load = {
+                    fingerprint: load_id for (load_id, _), fingerprint in zip(loads, through[1:], strict=True)
+                }
+                tasks.append(
+                    Task(
+                        table, {None: through[-1]}, last_load.get(held or "") if table.touched_rows else None
+                    )
+                )
     return tasks
 
 

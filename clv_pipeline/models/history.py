@@ -1,6 +1,7 @@
 """What the models know about customers: their days with sales, as flat arrays."""
 
 import hashlib
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
@@ -9,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 from clv_pipeline.periods import day_number
+
+BATCH_CUSTOMERS = 122_880  # one of DuckDB's row groups, which it writes out as soon as it is full
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,12 +83,31 @@ class History:
         """The customers marked in a boolean array."""
         return self._keep(customers, customers[self.customer])
 
+    def sample(self, limit: int) -> "History":
+        """At most `limit` customers, those with the smallest keys, standing for all."""
+        sample = self._part(0, limit)
+        return replace(sample, weight=self.weight * len(self) / len(sample)) if len(sample) else sample
+
+    def batches(self) -> Iterator["History"]:
+        """Everyone, a bounded number at a time, and at least one batch."""
+        for first in range(0, len(self) or 1, BATCH_CUSTOMERS):
+            yield self._part(first, first + BATCH_CUSTOMERS)
+
+    def _part(self, first: int, stop: int) -> "History":
+        rows = slice(*np.searchsorted(self.customer, [first, stop]))
+        return self._with(slice(first, stop), rows, self.customer[rows] - first)
+
     def _keep(self, customers: np.ndarray, rows: np.ndarray) -> "History":
+        return self._with(customers, rows, (np.cumsum(customers) - 1)[self.customer[rows]])
+
+    def _with(
+        self, customers: np.ndarray | slice, rows: np.ndarray | slice, customer: np.ndarray
+    ) -> "History":
         return replace(
             self,
             customer_id=self.customer_id[customers],
             key=self.key[customers],
-            customer=(np.cumsum(customers) - 1)[self.customer[rows]],
+            customer=customer,
             day=self.day[rows],
             revenue=self.revenue[rows],
             profit=self.profit[rows],
@@ -95,25 +117,45 @@ class History:
     @classmethod
     def from_sales(cls, sales: pd.DataFrame, end: date | None = None) -> "History":
         """From rows of customer_id, date and amount, with cost and quantity if known."""
-        start, last = pd.to_datetime(sales["date"]).agg(["min", "max"]).dt.date
-        sales = sales.dropna(subset="customer_id")
-        ids = sales["customer_id"].astype(str)
-        keys = {id_: int.from_bytes(hashlib.md5(id_.encode()).digest()[8:], "little") for id_ in ids.unique()}
-        lines = pd.DataFrame(
-            {
-                "key": ids.map(keys).astype("uint64"),
-                "day": pd.to_datetime(sales["date"]).to_numpy().astype("datetime64[D]").astype("int32"),
-                "revenue": sales["amount"],
-                "profit": sales["amount"] - sales.get("cost", 0),
-                "quantity": sales.get("quantity", np.nan),
-            }
+        dates = pd.to_datetime(sales["date"]).to_numpy().astype("datetime64[D]")
+        first, last = dates.min(), dates.max()
+        ids, key, customer = _in_key_order(sales["customer_id"])
+        span, is_named = (last - first).astype(int) + 1, customer >= 0
+        cells, cell = np.unique(
+            (customer * span + (dates - first).astype(int))[is_named], return_inverse=True
         )
-        days = lines.groupby(["key", "day"]).sum(min_count=1).astype(float).round(6).reset_index()
-        days = days[days["key"].isin(days["key"][days["revenue"] > 0])]
-        key, customer = np.unique(days["key"].to_numpy(), return_inverse=True)
-        names = {number: id_ for id_, number in keys.items()}
-        columns = {name: days[name].to_numpy() for name in ("day", "revenue", "profit", "quantity")}
-        whole = cls(
-            pd.Index([names[k] for k in key.tolist()]), key, customer, **columns, start=start, end=last
+
+        def by_day(column: str) -> np.ndarray:
+            """NaN for a day on which no line has a value."""
+            if column not in sales:
+                return np.full(len(cells), np.nan)
+            values = sales[column].to_numpy(float, na_value=np.nan)[is_named]
+            is_known = ~np.isnan(values)
+            total = np.bincount(cell, np.where(is_known, values, 0), len(cells)).round(6)
+            return np.where(np.bincount(cell, is_known, len(cells)), total, np.nan)
+
+        revenue = by_day("amount")
+        everyone = cls(
+            ids,
+            key,
+            customer=cells // span,
+            day=(first + cells % span).astype(np.int32),
+            revenue=revenue,
+            profit=(revenue - by_day("cost")).round(6) if "cost" in sales else revenue,
+            quantity=by_day("quantity"),
+            start=first.item(),
+            end=last.item(),
         )
-        return whole.until(end or last)
+        buyers = everyone if everyone.purchases.all() else everyone.select(everyone.purchases > 0)
+        return buyers.until(end) if end else buyers
+
+
+def _in_key_order(customer_ids: pd.Series) -> tuple[pd.Index, np.ndarray, np.ndarray]:
+    """The distinct ids as text, their keys, and each row's position among them, or -1 without an id."""
+    codes, distinct = pd.factorize(customer_ids)
+    ids = distinct.astype(str)
+    digests = b"".join([hashlib.md5(text.encode()).digest() for text in ids.tolist()])
+    key, first, position = np.unique(
+        np.frombuffer(digests, "<u8")[1::2], return_index=True, return_inverse=True
+    )
+    return ids[first], key, np.append(position, -1)[codes]

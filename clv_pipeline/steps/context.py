@@ -12,7 +12,7 @@ It returns `Rows`. A step that raises `NotEnoughData` leaves no rows and its rea
 
 SQL, in a model, a step or a check, can read the table `building` (period, period_end, period_number: the
 periods being built) and call `getvariable()` with as_of, month_end, margin, discount_rate, period_days,
-horizon_days or horizon_periods.
+horizon_days or horizon_periods. `key_of(customer_id)` gives a `customer_key`.
 """
 
 from collections.abc import Iterable, Iterator
@@ -25,7 +25,7 @@ import pandas as pd
 from duckdb import DuckDBPyConnection
 
 from clv_pipeline.catalog import catalog
-from clv_pipeline.models.history import History
+from clv_pipeline.models.history import BATCH_CUSTOMERS, History
 from clv_pipeline.periods import Calendar, Period, Timeline
 from clv_pipeline.settings import Settings
 
@@ -33,15 +33,19 @@ Rows = pd.DataFrame | str | Iterable[pd.DataFrame | str]
 """A frame, a SELECT statement, or several of either, which are written one at a time."""
 
 SALES_ATTRIBUTES = ("postcode", "country", "channel")
-BATCH_CUSTOMERS = 250_000
 
 
 @dataclass(frozen=True)
 class Context:
     con: DuckDBPyConnection
     settings: Settings
-    timeline: Timeline
+    planned: Timeline | None = None
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def timeline(self) -> Timeline:
+        assert self.planned, "the timeline is found from the tables of scope `loads`, so they cannot read it"
+        return self.planned
 
     @property
     def calendar(self) -> Calendar:

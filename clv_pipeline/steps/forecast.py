@@ -7,16 +7,14 @@ import numpy as np
 import pandas as pd
 from duckdb import DuckDBPyConnection
 
-from clv_pipeline.models.forecast import Forecaster
+from clv_pipeline.models.batches import score_each
+from clv_pipeline.models.forecast import Forecaster, sample_size
 from clv_pipeline.models.forecast.backtest import backtest
 from clv_pipeline.models.forecast.trading import Trading
 from clv_pipeline.models.history import History
 from clv_pipeline.periods import day_number
 from clv_pipeline.settings import Settings
 from clv_pipeline.steps.context import Context, Rows
-
-# The sample holds about `SAMPLE_DAYS` customer-days, within these bounds on its customers.
-FEWEST_CUSTOMERS, MOST_CUSTOMERS, SAMPLE_DAYS = 2_500, 25_000, 500_000
 
 
 def forecast_model(context: Context) -> Rows:
@@ -39,16 +37,22 @@ def customer_value(context: Context) -> Iterator[str]:
             f"No customer bought from {first} to {last}. The forecast takes that for a closure or for missing "
             "data, and holds it against nobody."
         )
-    for batch in context.batches(context.as_of):
-        context.register("scored", forecaster.predict(batch).reset_index().assign(customer_key=batch.key))
-        yield """
-            with latest as (select max(period) as period, max(day) as period_end from calendar where is_closed)
-            select scored.* exclude (customer_key), getvariable('as_of') as as_of,
-                   case when first_purchase_date <= (select period_end from latest)
-                        then coalesce(segment, 0) end as segment
-            from scored
-            join customers using (customer_key)
-            left join (from period_clusters semi join latest using (period)) using (customer_key)"""
+    latest = "(select max(period) as period, max(day) as period_end from calendar where is_closed)"
+    context.con.execute(
+        f"""create or replace temp table segments as
+            select customer_key, coalesce(segment, 0) as segment
+            from customers
+            left join (from period_clusters semi join {latest} using (period)) using (customer_key)
+            where first_purchase_date <= (select period_end from {latest}) order by customer_key"""
+    )
+
+    def score(batch: History) -> pd.DataFrame:
+        return forecaster.predict(batch).reset_index().assign(customer_key=batch.key)
+
+    for scored in score_each(score, context.batches(context.as_of)):
+        context.register("scored", scored)
+        yield """select * exclude (customer_key), getvariable('as_of') as as_of
+                 from scored left join segments using (customer_key)"""
 
 
 def forecast_backtest(context: Context) -> Rows:
@@ -60,12 +64,8 @@ def forecast_backtest(context: Context) -> Rows:
 
 
 def stored_forecaster(con: DuckDBPyConnection, settings: Settings, as_of: date) -> Forecaster:
-    """The month end's model, told of any closure up to `as_of`. It reads `forecast_model` and `customer_days`."""
-    daily = con.execute(
-        """select day - date '1970-01-01' as day, count(*) as purchases
-           from customer_days where revenue > 0 and day <= ? group by all order by all""",
-        [as_of],
-    ).df()
+    """The month end's model, told of any closure up to `as_of`. It reads `forecast_model` and `daily_purchases`."""
+    daily = con.sql("select day - date '1970-01-01' as day, purchases from daily_purchases order by day").df()
     trading = Trading.from_daily(daily["day"].to_numpy(), daily["purchases"].to_numpy(), day_number(as_of))
     stored = con.sql("select model from forecast_model").fetchall()[0][0]
     return _forecaster(settings).load_json(stored).update_trading(trading)
@@ -76,11 +76,9 @@ def _forecaster(settings: Settings) -> Forecaster:
 
 
 def _sample(context: Context) -> History:
-    limit = context.query(
-        """select (select count(*) from customers where first_purchase_date <= $through) * $days
-                  // greatest(count(*), 1) as customers
-           from customer_days where day <= $through""",
-        through=context.month_end,
-        days=SAMPLE_DAYS,
-    )["customers"].clip(FEWEST_CUSTOMERS, MOST_CUSTOMERS)
-    return context.history(context.month_end, int(limit[0]))
+    customers, days = context.con.execute(
+        """select (select count(*) from customers where first_purchase_date <= $through),
+                  (select count(*) from customer_days where day <= $through)""",
+        {"through": context.month_end},
+    ).fetchall()[0]
+    return context.history(context.month_end, sample_size(customers, days))

@@ -22,8 +22,8 @@ customer_value:
     starts the day after `as_of`, and what all their future purchases are worth.
   group: forecast
   scope: as_of
-  inputs: [forecast_model, calendar, customers, customer_days, period_clusters]
-  split_inputs: [customers, period_clusters]  # closures are found in everybody's customer_days
+  inputs: [forecast_model, daily_purchases, calendar, customers, customer_days, period_clusters]
+  split_inputs: [customers, customer_days, period_clusters]
   grain: [customer_id]
   order: lifetime_value desc
   columns:

@@ -2,7 +2,7 @@ revenue_model:
   description: The day-by-day projection behind the revenue tables, and a new customer's spending by age.
   group: forecast
   scope: as_of
-  inputs: [forecast_model, customer_value, customers, customer_days, daily_sales, calendar]
+  inputs: [forecast_model, daily_purchases, customer_value, customers, customer_days, daily_sales, calendar]
   grain: []
   columns:
     projected_through: {type: DATE, description: "The end of the horizon, next quarter or fiscal year, whichever is last."}

@@ -4,15 +4,15 @@ from datetime import date
 
 import pandas as pd
 
+from clv_pipeline.models.batches import score_each
 from clv_pipeline.models.two_stage.model import TwoStageModel
-from clv_pipeline.models.two_stage.samples import draw_samples
+from clv_pipeline.models.two_stage.samples import SAMPLED_CUSTOMERS, draw_samples
 from clv_pipeline.models.two_stage.screening import screen_attributes
 from clv_pipeline.models.two_stage.window import Window
 from clv_pipeline.periods import DAY, Period
 from clv_pipeline.quoting import literal, quoted
 from clv_pipeline.steps.context import Context, Rows
 
-SAMPLED_CUSTOMERS = 60_000
 SCREENED_CUSTOMERS = 20_000
 MOST_GROUPS = 50
 SMALLEST_GROUP = 5
@@ -67,9 +67,12 @@ def two_stage_scores(context: Context, period: Period) -> Rows:
             f"The history is too short for the two-stage model to learn {horizon} ahead. "
             f"Its scores cover {length}, from {period.end + DAY} to {window_end}, and ignore seasons."
         )
-    for batch in context.batches(period.end):
-        attributes = context.attributes(batch)[used] if used else pd.DataFrame(index=range(len(batch)))
-        yield model.score(batch, attributes).assign(window_end=pd.Timestamp(window_end))
+    batches = (
+        (batch, context.attributes(batch)[used] if used else pd.DataFrame(index=range(len(batch))))
+        for batch in context.batches(period.end)
+    )
+    for scores in score_each(lambda batch: model.score(*batch), batches):
+        yield scores.assign(window_end=pd.Timestamp(window_end))
 
 
 def two_stage_test(context: Context, period: Period) -> Rows:

@@ -35,7 +35,8 @@ def connect(path: Path, *, read_only: bool) -> DuckDBPyConnection:
     """A database of its own with the file attached, so that it never shares a cached, older snapshot."""
     con = empty_database()
     is_new = not path.exists()
-    options = "read_only" if read_only else STORAGE
+    # Only a private copy is written to, and a crash discards it, so it needs no log.
+    options = "read_only" if read_only else f"{STORAGE}, recovery_mode no_wal_writes"
     try:
         con.execute(f"attach {literal(path)} as warehouse ({options}); use warehouse")
         if is_new:
@@ -52,6 +53,11 @@ def connect(path: Path, *, read_only: bool) -> DuckDBPyConnection:
             f"format {FORMAT_VERSION}. Upgrade clv-pipeline to open it."
         )
     return con
+
+
+def another_connection(con: DuckDBPyConnection) -> DuckDBPyConnection:
+    """A connection to the same warehouse for another thread, with temporary tables and variables of its own."""
+    return con.cursor().execute("use warehouse; set enable_progress_bar = false")
 
 
 def published(project: Project) -> DuckDBPyConnection:

@@ -84,6 +84,8 @@ def working_copy(project: Project) -> Iterator[WorkingCopy]:
                 con.execute(f"set temp_directory = {literal(project.scratch / 'spill')}")
                 # Weighing a dictionary for millions of distinct ids takes longer than writing them.
                 con.execute("set disabled_compression_methods = 'dictionary'")
+                # Publishing checkpoints and syncs the file once.
+                con.execute("set checkpoint_threshold = '1 TB'; set fsync_mode = 'none'")
                 yield WorkingCopy(project, path, con)
         finally:
             shutil.rmtree(project.scratch, ignore_errors=True)

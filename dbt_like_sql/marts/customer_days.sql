@@ -11,13 +11,13 @@ with by_day as (
     group by all
 ),
 
--- MD5, unlike hash(), is the same in every DuckDB version. It is slow, so each id is hashed once.
+-- The hash is slow, so each id is hashed once.
 keys as materialized (
-    select customer_id, md5_number_lower(customer_id) as customer_key
+    select customer_id, key_of(customer_id) as customer_key
     from (select distinct customer_id from {{ ref('invoices') }})
 )
 
-select customer_key, by_day.*, period, period_number
+select customer_key, by_day.*, period
 from by_day
 join keys using (customer_id)
 join {{ ref('calendar') }} using (day)

@@ -10,7 +10,6 @@ columns:
   customer_id: {type: VARCHAR, description: The customer.}
   day: {type: DATE, description: A day with at least one invoice.}
   period: {type: DATE, description: "First day of the day's period, which may still be open."}
-  period_number: {type: INTEGER, description: Consecutive periods have consecutive numbers.}
   revenue: {type: "DECIMAL(18,6)", description: Net of that day's returns.}
   profit: {type: "DECIMAL(18,6)", description: "Revenue less cost, or revenue times the margin where no cost is given."}
   quantity: {type: DOUBLE, nullable: true, description: "Items, net of returns, where the files give them."}

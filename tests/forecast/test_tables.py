@@ -4,8 +4,9 @@ import pandas as pd
 import pytest
 from pytest import approx
 
+from clv_pipeline.models.forecast import forecaster
 from clv_pipeline.simulate import Shop
-from clv_pipeline.steps import context, forecast
+from clv_pipeline.steps import context
 from tests.support import build, notes, query
 
 TABLES = ["customer_value", "forecast_backtest"]
@@ -46,8 +47,8 @@ def test_later_sales_row_order_and_batches_change_nothing(project, sales, tmp_pa
 
 
 def test_a_sampled_backtest_is_scaled_to_everyone(project, sales, tmp_path, monkeypatch):
-    monkeypatch.setattr(forecast, "FEWEST_CUSTOMERS", 200)
-    monkeypatch.setattr(forecast, "SAMPLE_DAYS", 1)
+    monkeypatch.setattr(forecaster, "FEWEST_CUSTOMERS", 200)
+    monkeypatch.setattr(forecaster, "SAMPLE_DAYS", 1)
     sampled, total = build(tmp_path, sales, **OPTIONS), "select sum(actual) as actual from forecast_backtest"
     assert query(sampled, total).actual[0] == approx(query(project, total).actual[0], rel=0.2)
     assert "200 customers" in notes(sampled, "forecast_backtest")[0]

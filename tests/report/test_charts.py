@@ -172,7 +172,8 @@ def test_odd_shops_get_sound_charts(tmp_path, sales):
 def reported(project, table):
     periods = query(project, f"select distinct period from {table} order by period").period.dt.date
     built = Built(catalog()[table], {period: {"rows": 1} for period in periods}, {}, [])
-    return [event.metadata for event in materializations(built, project, asset_key(table, None))]
+    with published(project) as con:
+        return [event.metadata for event in materializations(built, con, asset_key(table, None))]
 
 
 def test_dagster_gets_charts_for_the_last_period_built(shop):

@@ -3,7 +3,10 @@
 import itertools
 from datetime import date
 
+import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from clv_pipeline.errors import ClvError
 from clv_pipeline.intake.options import ReadOptions
@@ -168,3 +171,23 @@ def test_a_zero_that_is_busy_or_outside_the_numbering_is_nobody(load, lowest, wa
     assert [line for line in loaded if line.endswith(",7")] == [
         f"2024-01-{n + 3:02},7" for n in range(walk_ins)
     ]
+
+
+VERSIONS = st.tuples(
+    st.integers(1, 3), st.integers(5, 7), st.sampled_from([100, 40, 0, -40, -100]), st.booleans()
+)
+
+
+@settings(max_examples=15)
+@given(st.lists(st.lists(VERSIONS, min_size=1, max_size=4), min_size=2, max_size=4))
+def test_adding_loads_one_by_one_gives_the_invoices_of_a_rebuild(tmp_path_factory, files):
+    folder, invoices = tmp_path_factory.mktemp("loads"), "from invoices order by all"
+    for versions in files:
+        lines = [
+            (number, "ana", f"2024-01-0{day}", amount, "paid" if counts else "cancelled")
+            for number, day, amount, counts in versions
+        ]
+        sales = pd.DataFrame(lines, columns=[*HEADER.split(","), "status"])
+        project = build(folder, sales, tables=["invoices"], read=ReadOptions({"amount": "amount"}))
+    stepwise = query(project, invoices)
+    pd.testing.assert_frame_equal(stepwise, query(build(folder, tables=["invoices"], force=True), invoices))

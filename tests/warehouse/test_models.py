@@ -80,3 +80,5 @@ def test_histories_from_the_warehouse_match_the_sales(tmp_path, shop_sales, monk
     assert np.concatenate([batch.profit for batch in batches]) == pytest.approx(expected.profit)
     assert list(sample.customer_id) == list(expected.customer_id[:100])
     assert sample.weight == len(expected) / 100
+    for name in ("key", "customer", "day", "revenue", "quantity", "weight"):
+        assert getattr(expected.sample(100), name) == pytest.approx(getattr(sample, name))

@@ -18,6 +18,12 @@ from clv_pipeline.periods import DAYS_PER_YEAR, YEAR, Span
 
 # Under Pareto/NBD the mean lifetime can be infinite, so without a discount the sum needs an end.
 LIFETIME_YEARS = 50
+FEWEST_CUSTOMERS, MOST_CUSTOMERS, SAMPLE_DAYS = 2_500, 25_000, 500_000
+
+
+def sample_size(customers: int, days: int) -> int:
+    """How many customers to fit on, of a business with these many, and these many customer-days."""
+    return min(max(customers * SAMPLE_DAYS // max(days, 1), FEWEST_CUSTOMERS), MOST_CUSTOMERS)
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,7 @@ class Labeller:
         segment, previous = np.empty((2, len(customer)), dtype=np.int8)
         scores = np.empty((len(customer), 3), dtype=np.int8)
         for rows in fit_in_turn(self._model, buyers):
-            who, rfm, period = customer[rows], buyers.rfm[rows], buyers.period[rows[0]]
+            who, rfm, period = customer[rows], buyers.rfm.take(rows, axis=0), buyers.period[rows[0]]
             before = self._last_segment[who]
             previous[rows] = np.where((before == NEW) | (self._last_period[who] == period - 1), before, 0)
             segment[rows] = self._last_segment[who] = self._model.predict(rfm)

@@ -13,6 +13,9 @@ from clv_pipeline.models.two_stage.features import (
 from clv_pipeline.models.two_stage.sampling import assign_roles
 from clv_pipeline.models.two_stage.window import Window
 
+SAMPLED_CUSTOMERS = 60_000
+"""The most customers that samples are drawn from."""
+
 
 def draw_samples(history: History, attributes: pd.DataFrame, window: Window) -> pd.DataFrame:
     """One row per customer known by the reference date, with their role.

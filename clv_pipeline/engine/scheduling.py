@@ -1,0 +1,87 @@
+"""Building several tables at once, so that a step in Python does not leave the other cores idle."""
+
+import importlib
+import logging
+import os
+import warnings
+from collections.abc import Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import replace
+from graphlib import TopologicalSorter
+
+from duckdb import DuckDBPyConnection
+from threadpoolctl import threadpool_limits
+
+from clv_pipeline.catalog import catalog, upstream
+from clv_pipeline.engine.builder import Build, make_room, set_variables
+from clv_pipeline.engine.outcome import Built
+from clv_pipeline.engine.staleness import Task
+from clv_pipeline.steps.context import Context
+from clv_pipeline.warehouse.connection import another_connection
+
+log = logging.getLogger(__name__)
+
+TABLES_AT_ONCE = min(os.cpu_count() or 1, 3)
+"""Each holds a batch of customers in memory, and DuckDB spreads its own work over all cores anyway."""
+
+
+def import_steps(names: Iterable[str]) -> None:
+    for name in names:
+        if module := catalog()[name].module:
+            importlib.import_module(module)
+
+
+def build_all(context: Context, tasks: list[Task], build: Build) -> list[Built]:
+    """Build each table once all that it reads is built. The results keep the tasks' order."""
+    by_name = {task.table.name: task for task in tasks}
+    order = TopologicalSorter({name: upstream(name) & by_name.keys() for name in by_name})
+    order.prepare()
+    import_steps(by_name)
+    make_room(context.con, tasks)
+    ready: list[str] = []
+    running: dict[Future[Built], tuple[str, DuckDBPyConnection]] = {}
+    built: dict[str, Built] = {}
+    with _process_settings_held(), ThreadPoolExecutor(TABLES_AT_ONCE) as pool:
+        try:
+            while order.is_active():
+                ready = sorted([*ready, *order.get_ready()], key=_readers)
+                while ready and len(running) < TABLES_AT_ONCE:
+                    name, own = ready.pop(), replace(context, con=another_connection(context.con))
+                    log.info("Building %s", name)
+                    running[pool.submit(_build_alone, build, own, by_name[name])] = name, own.con
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    name, con = running.pop(future)
+                    con.close()
+                    built[name] = future.result()
+                    order.done(name)
+        finally:
+            _stop(running)
+    return [built[name] for name in by_name]
+
+
+def _build_alone(build: Build, context: Context, task: Task) -> Built:
+    set_variables(context)
+    return build(context, task)
+
+
+def _readers(name: str) -> tuple[int, str]:
+    """The more tables wait for this one, the sooner it starts."""
+    return sum(name in upstream(other) for other in catalog()), name
+
+
+def _stop(running: dict[Future[Built], tuple[str, DuckDBPyConnection]]) -> None:
+    """After a failure or Ctrl-C. An interrupt is lost on a step that is between two queries, so it is repeated."""
+    while wait(running, timeout=0.05).not_done:
+        for _, con in running.values():
+            con.interrupt()
+    for _, con in running.values():
+        con.close()
+
+
+@contextmanager
+def _process_settings_held() -> Iterator[None]:
+    """Fits change two settings of the whole process and then put them back, which would upset a concurrent fit."""
+    with threadpool_limits(1), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "lbfgs failed to converge")  # the networks stop early on purpose
+        yield

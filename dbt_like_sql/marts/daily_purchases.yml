@@ -1,0 +1,7 @@
+description: How many customers bought on each day. The forecast finds closures and missing exports in it.
+group: customers
+scope: as_of
+grain: [day]
+columns:
+  day: {type: DATE, description: A day with at least one purchase.}
+  purchases: {type: INTEGER, min: 1, description: Customers with positive net revenue that day.}
