@@ -118,7 +118,7 @@ def every_interface(path: Path, pymc: str | None) -> dict[str, tuple[float, floa
     day, last = path.with_name("day.csv"), Shop().start.replace(2024, 12, 31)
     shifted = "-invoice_id as invoice_id, date + 1 as date"
     duckdb.sql(f"select * replace ({shifted}) from '{path}' where date = '{last}'").to_csv(str(day))
-    (customer,) = duckdb.sql(f"select customer_id from '{day}' where customer_id > 0 limit 1").fetchone()
+    ((customer,),) = duckdb.sql(f"select customer_id from '{day}' where customer_id > 0 limit 1").fetchall()
     materialize = ["asset", "materialize", "-m", "clv_pipeline.definitions", "--select", "*"]
     commands = {
         "`lifetimes`, one model": [sys.executable, JOBS, "lifetimes", path, scores],
