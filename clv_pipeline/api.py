@@ -15,10 +15,12 @@ from pydantic import ValidationError
 from clv_pipeline.engine.planning import outcome_if_idle
 from clv_pipeline.engine.request import Request
 from clv_pipeline.engine.run import run
-from clv_pipeline.errors import ClvError, plain_errors
+from clv_pipeline.errors import ClvError
 from clv_pipeline.intake.options import ROLES, DateOrder, DecimalMark
 from clv_pipeline.project import Project
 from clv_pipeline.result import Result
+from clv_pipeline.settings import Settings
+from clv_pipeline.warehouse.connection import plain_errors
 
 Data: TypeAlias = pd.DataFrame | str | Path
 
@@ -48,16 +50,7 @@ def analyze(
     `sales` is a DataFrame, a file, a folder or a pattern, or a list of them. Without `project`, the work is
     kept in a temporary folder for as long as the result lives. Bad input raises `ClvError`.
     """
-    settings = {
-        "period": period,
-        "year_start": year_start,
-        "horizon": horizon,
-        "discount_rate": discount_rate,
-        "margin": margin,
-        "segments": segments,
-        "memory_limit": memory_limit,
-        "dask": dask,
-    }
+    settings = Settings.given(locals())
     if unknown := set(columns or ()) - set(ROLES):
         raise ClvError(f"columns maps a role to a header. {min(unknown)!r} is not one of {', '.join(ROLES)}.")
     target = Project.at(project or tempfile.mkdtemp(prefix="clv-"))

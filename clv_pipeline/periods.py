@@ -22,10 +22,6 @@ def day_number(day: date) -> int:
     return (day - EPOCH).days
 
 
-def day_of(number: int) -> date:
-    return EPOCH + int(number) * DAY
-
-
 def month_numbers(first: int, last: int) -> np.ndarray:
     """For each day number from `first` to `last`, the months since January 1970. Modulo 12, 0 is January."""
     return np.arange(first, last + 1).astype("datetime64[D]").astype("datetime64[M]").astype(int)
@@ -162,6 +158,11 @@ class Timeline:
     def periods(self) -> list[Period]:
         """Every closed period, oldest first."""
         return self.calendar.closed(self.first_sale, self.as_of)
+
+    @property
+    def latest(self) -> date | None:
+        """The first day of the latest closed period, if one has closed."""
+        return self.periods[-1].start if self.periods else None
 
     @property
     def open_period(self) -> Period | None:

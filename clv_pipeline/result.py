@@ -10,13 +10,14 @@ import duckdb
 import pandas as pd
 
 from clv_pipeline.catalog import catalog
-from clv_pipeline.engine.checks import standing_warnings
+from clv_pipeline.engine.timeline import built_timeline
 from clv_pipeline.errors import ClvError
-from clv_pipeline.periods import Calendar, Timeline
+from clv_pipeline.periods import Timeline
 from clv_pipeline.project import Project
-from clv_pipeline.summary import Heading, summary
+from clv_pipeline.report.summary import Heading, summary
 from clv_pipeline.text import printable
-from clv_pipeline.warehouse.connection import published, scalar, table_names
+from clv_pipeline.warehouse.builds import standing_warnings
+from clv_pipeline.warehouse.connection import published, table_names
 from clv_pipeline.warehouse.reading import export_table, in_order
 from clv_pipeline.warehouse.report_file import stored_report
 
@@ -61,7 +62,7 @@ class Result:
     @property
     def warnings(self) -> list[str]:
         """The checks of quality that do not pass."""
-        return [str(finding) for findings in standing_warnings(self._con).values() for finding in findings]
+        return [str(finding) for finding in standing_warnings(self._con)]
 
     @cached_property
     def charts(self) -> dict[str, "Chart"]:
@@ -107,10 +108,7 @@ class Result:
 
     @cached_property
     def _timeline(self) -> Timeline:
-        if "calendar" not in self.tables or self.settings.period is None:
-            raise ClvError(_UNBUILT)
-        first_sale, as_of = scalar(self._con, "select (min(day), max(day)) from calendar")
-        return Timeline(Calendar(self.settings.period, self.settings.year_start), first_sale, as_of)
+        return built_timeline(self._con, self.settings)
 
 
 _UNBUILT = "The project's tables are not all built. Build them with `clv run`, or `analyze(project=...)`."

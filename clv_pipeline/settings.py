@@ -102,8 +102,9 @@ class Settings(Section):
     horizon: Annotated[Span, PlainValidator(_horizon), PlainSerializer(str)] = YEAR
     discount_rate: float = Field(0.10, ge=0, le=1)
     """Per year."""
-    margin: float = Field(1.0, gt=0, le=1)
-    """The share of revenue that is profit, for invoices without a cost."""
+    margin: float | None = Field(None, gt=0, le=1)
+    """The share of revenue that is profit, for invoices without a cost. When not given it is that of the
+    invoices with one, and 1 if there are none."""
     segments: Annotated[int | Literal["elbow"], PlainValidator(_segments)] = 6
     memory_limit: Annotated[str, PlainValidator(_size)] = "6 GB"
     dask: str = ""
@@ -139,11 +140,13 @@ class Settings(Section):
     def memory_bytes(self) -> int:
         return TypeAdapter(ByteSize).validate_python(self.memory_limit)
 
+    @classmethod
+    def given(cls, arguments: dict[str, Any]) -> dict[str, Any]:
+        """Those of a function's arguments that are settings, and are not None."""
+        return {name: value for name in cls.model_fields if (value := arguments.get(name)) is not None}
+
     def with_changes(self, changes: dict[str, Any]) -> Self:
-        """A change of None is an option that was not given."""
-        return self.parse(
-            self.plain() | {name: value for name, value in changes.items() if value is not None}
-        )
+        return self.parse(self.plain() | changes)
 
     def for_models(self) -> dict[str, Any]:
         """The settings that results depend on."""

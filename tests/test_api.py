@@ -1,4 +1,5 @@
 import gc
+import inspect
 import subprocess
 import sys
 from datetime import date
@@ -12,6 +13,8 @@ from sklearn.exceptions import NotFittedError
 import clv_pipeline
 from clv_pipeline import BGBB, ClvError, RFMSegments, TwoStageProfit, ValueForecast, analyze, open_project
 from clv_pipeline.catalog import catalog
+from clv_pipeline.cli import building
+from clv_pipeline.settings import Settings
 from tests.support import build, clv, save
 
 TINY = pd.DataFrame(
@@ -158,3 +161,11 @@ def test_segments_stand_alone(result):
 def test_an_estimator_refuses_untidy_sales(bad):
     with pytest.raises(ClvError, match=r"date|amount"):
         ValueForecast().fit(bad)
+
+
+@pytest.mark.parametrize("interface", [analyze, building.run])
+def test_every_setting_is_an_option(interface):
+    assert Settings.model_fields.keys() - inspect.signature(interface).parameters.keys() == {
+        "schedule",
+        "database",
+    }

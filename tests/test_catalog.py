@@ -1,13 +1,12 @@
-"""The declared graph is the true one, and imports run one way."""
+"""The declared graph is the true one, and the command imports no more than it needs."""
 
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-from clv_pipeline.catalog import PACKAGE, catalog, upstream
+from clv_pipeline.catalog import catalog, upstream
 from clv_pipeline.engine import run, scheduling
 from tests.support import build
 
@@ -53,19 +52,6 @@ def imported_by(modules):
             [sys.executable, "-c", code], capture_output=True, text=True, check=True
         ).stdout.split()
     )
-
-
-def modules_in(folder):
-    paths = (path.relative_to(PACKAGE.parent).with_suffix("") for path in Path(PACKAGE, folder).rglob("*.py"))
-    return [".".join(path.parts).removesuffix(".__init__") for path in paths]
-
-
-def test_models_need_neither_dagster_nor_duckdb():
-    assert not {"dagster", "duckdb"} & imported_by(modules_in("models"))
-
-
-def test_the_engine_needs_no_dagster():
-    assert "dagster" not in imported_by(modules_in("engine") + modules_in("steps"))
 
 
 def test_the_command_starts_without_the_heavy_libraries():

@@ -8,7 +8,8 @@ import typer
 
 from clv_pipeline.cli import building, compare, explain, reading, serving, upkeep
 from clv_pipeline.cli.terminal import complain
-from clv_pipeline.errors import ClvError, plain_errors
+from clv_pipeline.errors import ClvError
+from clv_pipeline.warehouse.connection import plain_errors
 
 app = typer.Typer(
     help="Who is still a customer, what will each be worth, and where is the customer base heading?",

@@ -6,7 +6,7 @@ from pathlib import Path
 from clv_pipeline.cli.terminal import say
 from clv_pipeline.periods import Timeline
 from clv_pipeline.project import Project
-from clv_pipeline.summary import Heading, summary
+from clv_pipeline.report.summary import Heading, summary
 from clv_pipeline.warehouse.connection import published
 
 

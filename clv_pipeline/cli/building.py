@@ -57,7 +57,8 @@ def run(
     ] = None,
     discount_rate: Annotated[float | None, setting_option("RATE", "Per year.", "0.10")] = None,
     margin: Annotated[
-        float | None, setting_option("SHARE", "Profit's share of revenue, where no cost is given.", "1")
+        float | None,
+        setting_option("SHARE", "Profit's share of revenue, where no cost is given.", "from the costs, or 1"),
     ] = None,
     segments: Annotated[str | None, setting_option("K", 'How many segments, or "elbow".', "6")] = None,
     memory_limit: Annotated[
@@ -77,24 +78,15 @@ def run(
     """
     from clv_pipeline.engine.request import Request
     from clv_pipeline.project import Project
+    from clv_pipeline.settings import Settings
 
-    settings = {
-        "period": period,
-        "year_start": year_start,
-        "horizon": horizon,
-        "discount_rate": discount_rate,
-        "margin": margin,
-        "segments": segments,
-        "memory_limit": memory_limit,
-        "dask": dask,
-    }
     request = Request(
         files=files or [],
         customers=customers,
         read=read_options(column, date_order, decimal),
         source=source,
         complete_through=complete_through,
-        settings=settings,
+        settings=Settings.given(locals()),
         as_of=as_of,
     )
     _answer(Project.at(project), request)

@@ -66,11 +66,9 @@ def _forecast(found: "Explanation") -> None:
         ["Expected revenue", money(value["expected_revenue"])],
         ["Range, 10th to 90th percentile", f"{money(value['revenue_p10'])} to {money(value['revenue_p90'])}"],
     ]
-    if _money_word(found) == "profit":
+    if found.earnings == "profit":
         rows.append(["Expected profit", money(value["expected_profit"])])
-    rows.append(
-        [f"Lifetime value: all future {_money_word(found)}, discounted", money(value["lifetime_value"])]
-    )
+    rows.append([f"Lifetime value: all future {found.earnings}, discounted", money(value["lifetime_value"])])
     say(columns(rows[0], rows[1:]))
 
 
@@ -90,7 +88,7 @@ def _reasons(found: "Explanation") -> None:
 
 
 def _methods(found: "Explanation") -> None:
-    word = _money_word(found)
+    word = found.earnings
     lines = dict.fromkeys(
         ["BG/BB", "Two-stage", "Segments"], "No figure: too new a customer, or too little history."
     )
@@ -122,10 +120,6 @@ def _win_back(found: "Explanation") -> None:
         )
     else:
         say("\nNot on the win-back list.")
-
-
-def _money_word(found: "Explanation") -> str:
-    return "profit" if found.days["cost"].any() else "revenue"
 
 
 def _chance(probability: float) -> str:

@@ -39,12 +39,16 @@ def ui(
         ) from None
     target.inbox.mkdir(parents=True, exist_ok=True)
     home = target.prepare_dagster_home()
-    environment = os.environ | {PROJECT_VARIABLE: str(target.folder), "DAGSTER_HOME": str(home)}
+    environment = os.environ | {
+        PROJECT_VARIABLE: str(target.folder),
+        "DAGSTER_HOME": str(home),
+        "DAGSTER_DISABLE_TELEMETRY": "1",  # whatever has become of the instance's dagster.yaml
+    }
     say(f"Starting the UI at http://{LOOPBACK}:{port}. Stop it with Ctrl+C.")
     # Dagster imports from its working folder and reads the .env there, so give it the project's.
     os.chdir(target.folder)
+    # `dg dev`, its successor, runs the same code but brings the client of Dagster's cloud with it.
     arguments = ["dev", "--module-name", "clv_pipeline.definitions", "--host", LOOPBACK, "--port", str(port)]
-    signal.signal(
-        signal.SIGINT, signal.SIG_DFL
-    )  # started with `&`, Dagster would inherit "ignore" and never stop
+    # Started with `&`, Dagster would inherit "ignore" and never stop.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.execve(sys.executable, [sys.executable, "-W", "ignore", "-m", "dagster", *arguments], environment)

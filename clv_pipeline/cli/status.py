@@ -5,7 +5,6 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection
 
 from clv_pipeline.cli.terminal import say
-from clv_pipeline.engine.checks import standing_warnings
 from clv_pipeline.engine.freshness import freshness
 from clv_pipeline.engine.planning import plan
 from clv_pipeline.engine.request import Request
@@ -13,6 +12,7 @@ from clv_pipeline.engine.staleness import stale_loads
 from clv_pipeline.project import Project
 from clv_pipeline.settings import Settings
 from clv_pipeline.text import columns
+from clv_pipeline.warehouse.builds import standing_warnings
 from clv_pipeline.warehouse.connection import published
 from clv_pipeline.warehouse.inbox import arrivals, standing_refusals
 from clv_pipeline.warehouse.loads import all_loads
@@ -40,9 +40,7 @@ def print_status(project: Project) -> bool:
         _section("Refused", refused)
         _section("Stale", stale, "Nothing.")
         # A check that warns in many periods is shown once, for the latest of them.
-        warnings = {
-            (name, found.check): found for name, each in standing_warnings(con).items() for found in each
-        }
+        warnings = {(found.table.name, found.check): found for found in standing_warnings(con)}
         _section("Failed checks", failed + [f"Warning from {found}" for found in warnings.values()], "None.")
     return bool(fresh and fresh.is_fresh) and not (failed or refused or stale)
 
@@ -77,7 +75,7 @@ def _loads(con: DuckDBPyConnection) -> None:
 
 def _stale(con: DuckDBPyConnection, settings: Settings) -> list[str]:
     if stale_loads(con):
-        return ["Everything, since clv-pipeline was upgraded. `clv run` rebuilds it."]
+        return ["Everything, since clv-pipeline or a library was upgraded. `clv run` rebuilds it."]
     alike: dict[str, list[str]] = {}
     for task in plan(con, settings, Request())[2]:
         keys = [period.key for period in task.periods]

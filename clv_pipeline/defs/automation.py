@@ -36,7 +36,7 @@ def daily_schedule(project: Project) -> dg.ScheduleDefinition:
 
 def inbox_sensor(project: Project) -> dg.SensorDefinition:
     @dg.sensor(
-        job=clv_refresh,
+        job_name=clv_refresh.name,
         minimum_interval_seconds=SETTLE_SECONDS,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )

@@ -11,9 +11,9 @@ import dagster as dg
 from duckdb import DuckDBPyConnection
 
 from clv_pipeline.catalog import Table
-from clv_pipeline.engine.checks import Finding
 from clv_pipeline.engine.outcome import Built
 from clv_pipeline.report.gallery import charts
+from clv_pipeline.warehouse.builds import Finding
 
 SHOWN_FINDINGS = 10
 DECIMALS = 4  # the UI prints every digit it is given

@@ -13,9 +13,9 @@ from clv_pipeline.engine.outcome import Built, Outcome
 from clv_pipeline.engine.progress import listening
 from clv_pipeline.engine.request import Request
 from clv_pipeline.engine.run import run
-from clv_pipeline.errors import ClvError, plain_errors
+from clv_pipeline.errors import ClvError
 from clv_pipeline.project import Project
-from clv_pipeline.warehouse.connection import published
+from clv_pipeline.warehouse.connection import plain_errors, published
 
 WAREHOUSE = "clv_warehouse"
 

@@ -10,13 +10,14 @@ import pandas as pd
 from duckdb import DuckDBPyConnection
 
 from clv_pipeline.catalog import Scope, Table, catalog
-from clv_pipeline.engine.checks import CheckFailed, Finding, run_checks
+from clv_pipeline.engine.checks import CheckFailed, run_checks
 from clv_pipeline.engine.outcome import Built
 from clv_pipeline.engine.staleness import Task, start_of
 from clv_pipeline.errors import NotEnoughData
 from clv_pipeline.periods import Period
 from clv_pipeline.quoting import literal, quoted
 from clv_pipeline.steps.context import Context, Rows
+from clv_pipeline.warehouse.builds import Finding
 from clv_pipeline.warehouse.connection import records, table_names
 
 Build = Callable[[Context, Task], Built]
@@ -29,7 +30,7 @@ def set_variables(context: Context) -> None:
     variables = {
         "as_of": context.as_of,
         "month_end": context.month_end,
-        "margin": settings.margin,
+        "margin": settings.margin or 1.0,
         "discount_rate": settings.discount_rate,
         "period_days": float(calendar.length.days),
         "horizon_days": float(settings.horizon.days),

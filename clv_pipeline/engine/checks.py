@@ -1,37 +1,16 @@
 """Running a table's declared checks."""
 
-from dataclasses import dataclass
 from datetime import date
 
 from duckdb import DuckDBPyConnection
 
-from clv_pipeline.catalog import Table, catalog
+from clv_pipeline.catalog import Table
 from clv_pipeline.errors import ClvError
 from clv_pipeline.quoting import quoted
+from clv_pipeline.warehouse.builds import Finding
 from clv_pipeline.warehouse.connection import records
 
 EXAMPLES = 5
-
-
-@dataclass(frozen=True)
-class Finding:
-    """The rows that fail one check, in one period if the table has periods."""
-
-    table: Table
-    check: str
-    period: date | None
-    offenders: int
-    examples: list[str]
-
-    @property
-    def blocks(self) -> bool:
-        return self.table.checks[self.check].severity == "block"
-
-    def __str__(self) -> str:
-        where = f" for {self.period}" if self.period else ""
-        more = f"; and {self.offenders - len(self.examples):,} more" * (self.offenders > len(self.examples))
-        expected = self.table.checks[self.check].description
-        return f"{self.table.name}.{self.check}{where}. Expected: {expected} Found: {'; '.join(self.examples)}{more}"
 
 
 class CheckFailed(ClvError):
@@ -75,19 +54,3 @@ def _findings(con: DuckDBPyConnection, table: Table, check: str) -> list[Finding
         example = ", ".join(f"{key} {value}" for key, value in row.items() if key != "period")
         found.setdefault(start, Finding(table, check, start, count, [])).examples.append(example)
     return list(found.values())
-
-
-def standing_warnings(con: DuckDBPyConnection) -> dict[str, list[Finding]]:
-    """For every table that has been built, the warnings on the rows it holds, oldest period first."""
-    tables = catalog()
-    built = con.execute(
-        "select distinct table_name from store.builds where fingerprint is not null"
-    ).fetchall()
-    warnings: dict[str, list[Finding]] = {name: [] for name in tables if (name,) in built}
-    rows = con.execute(
-        "select table_name, check_name, period, offenders, examples from store.warnings order by period"
-    )
-    for name, check, *found in rows.fetchall():
-        if name in warnings and check in tables[name].checks:
-            warnings[name].append(Finding(tables[name], check, *found))
-    return warnings

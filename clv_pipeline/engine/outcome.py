@@ -5,8 +5,8 @@ from datetime import date
 from pathlib import Path
 
 from clv_pipeline.catalog import Table
-from clv_pipeline.engine.checks import Finding
 from clv_pipeline.periods import Timeline
+from clv_pipeline.warehouse.builds import Finding
 from clv_pipeline.warehouse.forgetting import Forgotten
 from clv_pipeline.warehouse.loads import Load
 

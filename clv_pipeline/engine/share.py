@@ -45,8 +45,8 @@ def write_file(con: DuckDBPyConnection, sql: str, file: Path) -> Path:
 def check_code(code: str) -> None:
     if code_digest() != code:
         raise ClvError(
-            "The Dask cluster runs another version of clv-pipeline. "
-            "Install this one on the scheduler and every worker, and restart them."
+            "The Dask cluster runs another version of clv-pipeline, or of its libraries. "
+            "Install the same on the scheduler and every worker, and restart them."
         )
 
 

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date
 from functools import cache
+from importlib.metadata import distributions
 from itertools import accumulate
 
 from duckdb import DuckDBPyConnection
@@ -14,6 +15,9 @@ from clv_pipeline.catalog import PACKAGE, SQL_FOLDER, Scope, Table, catalog, ups
 from clv_pipeline.periods import Period, Timeline
 from clv_pipeline.settings import Settings
 from clv_pipeline.warehouse.connection import scalar
+
+_SOURCE_SUFFIXES = (".py", ".sql", ".yml", ".html", ".css", ".js")
+_LIBRARIES = ("duckdb", "numpy", "scipy", "scikit-learn", "xgboost", "xgboost-cpu")
 
 
 @dataclass(frozen=True)
@@ -40,14 +44,11 @@ def _digest(*parts: object) -> str:
 
 @cache
 def code_digest() -> str:
-    """An upgrade rebuilds the derived tables, so they never mix two versions' results."""
+    """An upgrade, also of a library that computes, rebuilds the derived tables, so they never mix two versions."""
     files = [path for folder in (PACKAGE, SQL_FOLDER) for path in sorted(folder.rglob("*"))]
+    code = [path.read_bytes() for path in files if path.suffix in _SOURCE_SUFFIXES]
     return _digest(
-        [
-            path.read_bytes()
-            for path in files
-            if path.suffix in (".py", ".sql", ".yml", ".html", ".css", ".js")
-        ]
+        code, sorted({(name, found.version) for name in _LIBRARIES for found in distributions(name=name)})
     )
 
 

@@ -7,26 +7,19 @@ from duckdb import DuckDBPyConnection
 from clv_pipeline.errors import ClvError
 from clv_pipeline.periods import Calendar, Span, Timeline, choose_period
 from clv_pipeline.settings import Settings
-from clv_pipeline.warehouse.connection import scalar
+from clv_pipeline.warehouse.connection import scalar, table_names
+from clv_pipeline.warehouse.loads import covered_through
 
 MAX_PERIODS = 3000
 MAX_SILENT_YEARS = 5
 
 
-def covered_through(con: DuckDBPyConnection) -> date | None:
-    """The last day that the data covers: each load's `--complete-through`, or else its last sale.
-
-    A refund does not count, unless there is nothing else: an export of March may date one in September.
-    """
-    day: date | None = scalar(
-        con,
-        """select coalesce(max(coalesce(complete_through, last_sale)), (select max(day) from daily_sales))
-           from store.loads
-           left join (select load_id, max(invoice_date) as last_sale from invoices where not is_return group by all)
-               using (load_id)
-           where kind = 'sales' and not unloaded""",
-    )
-    return day
+def built_timeline(con: DuckDBPyConnection, settings: Settings) -> Timeline:
+    """That of the last run."""
+    if "calendar" not in table_names(con) or settings.period is None:
+        raise ClvError("There is no forecast yet. Build it with: clv run")
+    first_sale, as_of = scalar(con, "select (min(day), max(day)) from calendar")
+    return Timeline(Calendar(settings.period, settings.year_start), first_sale, as_of)
 
 
 def find_timeline(con: DuckDBPyConnection, settings: Settings, as_of: date | None = None) -> Timeline:

@@ -10,30 +10,30 @@ from typing import Any
 import sqlalchemy as sa
 
 from clv_pipeline.errors import ClvError
-from clv_pipeline.settings import Database
 
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
-def fetch(database: Database, path: Path, window: tuple[str, date] | None) -> tuple[int, bool]:
+def fetch(query: str, url_variable: str, path: Path, window: tuple[str, date] | None) -> tuple[int, bool]:
     """Write the rows to `path`: all, or with `window` those from a day on by the named date column.
 
     Returns their count, and whether the window was applied. Dates stored as numbers, or as text that does
     not sort by time, cannot be compared by the database.
     """
-    secret = os.environ.get(database.url_variable, "").strip()
+    secret = os.environ.get(url_variable, "").strip()
     if not secret:
-        raise ClvError(
-            f"The database cannot be read: the environment variable {database.url_variable} is not set."
-        )
+        raise ClvError(f"The database cannot be read: the environment variable {url_variable} is not set.")
     hidden = [secret]
     try:
         url = sa.make_url(re.sub("^postgres://", "postgresql://", secret))
         hidden += [str(part) for part in (url.password, url.username, url.host, *url.query.values()) if part]
-        with sa.create_engine(url, poolclass=sa.NullPool).connect() as connection:  # never commits
-            return _write_rows(connection, database.query, path, window)
+        if url.get_backend_name() == "sqlite" and not url.query and not Path(url.database or "").is_file():
+            raise ClvError(f"The database cannot be read: there is no file where {url_variable} points.")
+        engine = sa.create_engine(url, poolclass=sa.NullPool, execution_options={"postgresql_readonly": True})
+        with engine.connect() as connection:  # never commits
+            return _write_rows(connection, query, path, window)
     except (sa.exc.ArgumentError, ValueError):
-        reason = f"{database.url_variable} is not a URL such as postgresql://user:password@host/database"
+        reason = f"{url_variable} is not a URL such as postgresql://user:password@host/database"
     except ImportError as error:
         reason = f"its driver is not installed ({error})"
     except sa.exc.SQLAlchemyError as error:

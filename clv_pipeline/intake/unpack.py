@@ -21,11 +21,10 @@ MAX_ROW_BYTES = 2**20
 MAX_PACKING_RATIO = 500
 BLOCK_BYTES = 2**20
 SAMPLE_LINES = 500
-# In order of preference. A ledger has too little prose to tell one Latin alphabet from another, and given
-# all candidates at once, a few accents or pound signs are taken for Cyrillic or Japanese.
-UNICODE = ["utf_8", "utf_16", "utf_32"]
-LATIN = ["cp1252", "cp1250", "mac_roman"]
-OTHER_SCRIPTS = ["cp1251", "cp1253", "cp932", "gb18030", "cp949", "big5"]
+# In order of preference. A ledger has too little prose for a wider choice to be made reliably.
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+# Western accents stand alone among plain letters, whereas other scripts fill whole words.
+NOT_WESTERN = re.compile(rb"[\x80-\xff]{4}")
 ZIP = b"PK\x03\x04"
 WORKBOOKS = (ZIP, b"\xd0\xcf\x11\xe0")
 OTHER_FORMATS = {
@@ -113,25 +112,18 @@ def as_utf8(path: Path, scratch: Path) -> tuple[Path, str]:
 
 
 def _encoding(sample: bytes) -> str:
-    def fitting(text: bytes, encodings: list[str]) -> list[str]:
-        matches = charset_normalizer.from_bytes(
-            text, cp_isolation=encodings, threshold=math.inf, preemptive_behaviour=False
-        )
-        return [name for match in matches for name in match.could_be_from_charset]
-
-    if unicode := fitting(sample, UNICODE):
-        return min(unicode, key=UNICODE.index)
-    # Accents stand alone among plain letters, whereas other scripts fill whole words.
-    words = re.findall(rb"(?:[\x80-\xff][\x40-\x7e]?){3,}", sample)
-    words = [word for word in words if re.search(rb"[\x80-\xff]{3}|(\x83.){3}", word)]
-    is_script = 2 * len(b"".join(words)) > len(re.findall(rb"[\x80-\xff]", sample))
-    if is_script and (scripts := fitting(b" ".join(words), OTHER_SCRIPTS)):
-        return scripts[0]
-    if any(line.decode(errors="ignore").encode() == line for line in sample.splitlines()):
+    matches = charset_normalizer.from_bytes(
+        sample, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    fitting = [name for match in matches for name in match.could_be_from_charset]
+    encoding = min(fitting, key=ENCODINGS.index, default=None)
+    if encoding == "cp1252" and any(
+        line.decode(errors="ignore").encode() == line for line in sample.splitlines()
+    ):
         raise UnicodeError("some lines are UTF-8")
-    if latin := fitting(sample, LATIN):
-        return min(latin, key=LATIN.index)
-    raise ClvError("it is not text in a known encoding. Save it as CSV UTF-8.")
+    if encoding is None or (encoding == "cp1252" and NOT_WESTERN.search(sample)):
+        raise ClvError("its encoding is neither Unicode nor Western (Windows-1252). Save it as CSV UTF-8.")
+    return encoding
 
 
 def _sample(path: Path) -> bytes:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from duckdb import DuckDBPyConnection
 
+from clv_pipeline.engine.timeline import built_timeline
 from clv_pipeline.errors import ClvError
 from clv_pipeline.intake.customers import BARE_ID
 from clv_pipeline.intake.headers import Headers, recogniser
@@ -16,8 +17,9 @@ from clv_pipeline.intake.options import ReadOptions
 from clv_pipeline.intake.table import text_table
 from clv_pipeline.models.segments.comparison import Estimate, GroupComparison
 from clv_pipeline.models.segments.markov import Flows
-from clv_pipeline.periods import Calendar, Period, Timeline
+from clv_pipeline.periods import Period
 from clv_pipeline.project import Project
+from clv_pipeline.report.facts import earnings
 from clv_pipeline.settings import Settings
 from clv_pipeline.steps.context import Context
 from clv_pipeline.steps.segments import count_moves, horizon_terms, state_rewards
@@ -67,7 +69,7 @@ def compare(
         groups = _read_groups(con, groups_file, options or ReadOptions())
         treated_only = bool(groups["treated"].all())
         treated, control = _enrol(context, groups, periods[-1], treated_only)
-        rewards = state_rewards(context, periods[-1])
+        rewards, money = state_rewards(context, periods[-1]), earnings(con)
         earlier, later = _transitions_by_block(context, periods, rewards.index.to_numpy())
         names = con.execute(
             "select segment, name from segment_profiles where period = ?", [periods[-1].start]
@@ -86,7 +88,7 @@ def compare(
         control_is_everyone_else=treated_only,
         names=name_of,
         cells=_cells(model, rewards.index),
-        money="revenue" if rewards["profit"].equals(rewards["revenue"]) else "profit",
+        money=money,
         next_period=model.worth(reward, 1, rate),
         over_horizon=model.worth(reward, horizon, rate),
         beforehand=placebo.worth(reward, 1, rate) if placebo.comparable_.any() else None,
@@ -96,10 +98,9 @@ def compare(
 
 def _built_context(con: DuckDBPyConnection, settings: Settings) -> Context:
     """The project as of its last run."""
-    if settings.period is None or "segment_profiles" not in table_names(con):
+    if "segment_profiles" not in table_names(con):
         raise ClvError("There are no segments yet. Build them with: clv run")
-    ((first, as_of),) = con.execute("select min(day), max(day) from calendar").fetchall()
-    timeline = Timeline(Calendar(settings.period, settings.year_start), first, as_of)
+    timeline = built_timeline(con, settings)
     built = con.execute("select distinct period from calendar where is_closed order by period").fetchall()
     latest = scalar(con, "select max(period) from segment_profiles")
     if len(built) < 2 or latest is None:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from datetime import date
-from typing import Any
 
 import pandas as pd
 from duckdb import DuckDBPyConnection
@@ -10,7 +9,7 @@ from duckdb import DuckDBPyConnection
 from clv_pipeline.engine.planning import plan
 from clv_pipeline.engine.request import Request
 from clv_pipeline.engine.staleness import stale_loads
-from clv_pipeline.engine.timeline import covered_through
+from clv_pipeline.engine.timeline import built_timeline
 from clv_pipeline.errors import ClvError
 from clv_pipeline.intake.ids import normalise_id
 from clv_pipeline.models.explanation import Reasons, reasons
@@ -18,11 +17,12 @@ from clv_pipeline.models.history import History
 from clv_pipeline.periods import Span, Timeline
 from clv_pipeline.project import Project
 from clv_pipeline.quoting import listed, shown
+from clv_pipeline.report.facts import Earnings, earnings
 from clv_pipeline.settings import Settings
 from clv_pipeline.steps.forecast import stored_forecaster
-from clv_pipeline.warehouse.connection import published, records, scalar, table_names
+from clv_pipeline.warehouse.connection import Row, published, records
+from clv_pipeline.warehouse.loads import covered_through
 
-Row = dict[str, Any]
 TABLES = ["customer_value", "win_back", "bgbb_scores", "two_stage_scores", "segment_value"]
 
 
@@ -31,6 +31,8 @@ class Explanation:
     """Each row is the customer's own in the table of that name. A method that has not scored them has none."""
 
     horizon: Span
+    earnings: Earnings
+    """Whether the values are of profit or of revenue."""
     loaded_through: date | None
     """Later than the forecast's `as_of` if there are sales that it has not seen."""
     days: pd.DataFrame
@@ -58,10 +60,11 @@ def explain(project: Project, typed_id: str) -> Explanation:
         forecaster = stored_forecaster(con, settings, timeline.as_of)
 
         who = {"customer_id": customer["customer_id"]}
-        latest = timeline.periods[-1].start if timeline.periods else None
+        latest = timeline.latest
         (value,) = records(con, "from customer_value where customer_id = ?", customer["customer_id"])
         return Explanation(
             horizon=settings.horizon,
+            earnings=earnings(con),
             loaded_through=covered_through(con),
             days=days.drop(columns="customer_id"),
             reasons=reasons(forecaster, history),
@@ -76,14 +79,10 @@ def explain(project: Project, typed_id: str) -> Explanation:
 
 def _fresh_timeline(con: DuckDBPyConnection, settings: Settings) -> Timeline:
     """That of the last run, provided that the tables still follow from its sales and the settings."""
-    if not {"calendar", *TABLES[:2]} <= set(table_names(con)):
-        raise ClvError("There is no forecast yet. Build it with: clv run")
-    if not stale_loads(con):
-        request = Request(tables=TABLES, as_of=scalar(con, "select max(day) from calendar"))
-        timeline, _, tasks = plan(con, settings, request)
-        if not tasks:
-            return timeline
-    raise ClvError("The forecast is out of date. Rebuild it with: clv run")
+    timeline = built_timeline(con, settings)
+    if stale_loads(con) or plan(con, settings, Request(tables=TABLES, as_of=timeline.as_of))[2]:
+        raise ClvError("The forecast is out of date. Rebuild it with: clv run")
+    return timeline
 
 
 def _find(con: DuckDBPyConnection, typed_id: str, as_of: date) -> Row:

@@ -9,16 +9,15 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from clv_pipeline.catalog import catalog, upstream
-from clv_pipeline.engine.checks import standing_warnings
-from clv_pipeline.engine.timeline import covered_through
-from clv_pipeline.periods import YEAR, Timeline
+from clv_pipeline.periods import Timeline
+from clv_pipeline.report import facts
 from clv_pipeline.report.chart import Chart
-from clv_pipeline.report.forecast import backtests
 from clv_pipeline.report.gallery import CHARTS, charts
-from clv_pipeline.report.source import Row, Source
+from clv_pipeline.report.source import Source
 from clv_pipeline.settings import Settings
-from clv_pipeline.warehouse.connection import records, scalar
-from clv_pipeline.warehouse.loads import all_loads
+from clv_pipeline.warehouse.builds import standing
+from clv_pipeline.warehouse.connection import Row
+from clv_pipeline.warehouse.loads import all_loads, covered_through
 
 LISTED, LOADS = 100, 20
 
@@ -37,21 +36,31 @@ class Trust:
 
 def content(con: DuckDBPyConnection, settings: Settings, timeline: Timeline) -> dict[str, Any]:
     """The templates' variables."""
-    latest = timeline.periods[-1] if timeline.periods else None
-    source = Source(con, latest.start if latest else date.min)  # without a closed period, no row matches
+    source = Source(con, timeline.latest or date.min)  # without a closed period, no row matches
+    (at_risk,) = source.rows(
+        f"""select count(*) as customers, sum(value_at_risk) as revenue,
+                   sum(value_at_risk) filter (rank <= {LISTED}) as listed_revenue
+            from win_back"""
+    )
+    checks = standing(con, timeline.latest, among=upstream("report"))
     return {
         "settings": settings,
         "timeline": timeline,
-        "latest": latest,
+        "latest": timeline.periods[-1] if timeline.periods else None,
         "unit": source.unit,
-        "totals": _totals(con, timeline),
-        "trust": _trust(source),
+        "earnings": source.earnings,
+        "base": facts.customer_totals(con),
+        "sales": facts.sales_totals(con, timeline.as_of),
+        "totals": facts.revenue_totals(con, timeline),
+        "segments": facts.segments(con, timeline.latest),
+        "at_risk": at_risk,
+        "trust": _trust(facts.backtests(con)),
+        "checks": checks,
+        "notes": checks.notes,
         **_charts(source),
-        **_answers(source, settings, timeline),
         **_lists(source),
         **_evidence(source),
         **_loads(con),
-        **_checks(source),
     }
 
 
@@ -68,44 +77,8 @@ def _charts(source: Source) -> dict[str, Any]:
     return {"charts": drawn, "chart_failures": failures}
 
 
-def _answers(source: Source, settings: Settings, timeline: Timeline) -> dict[str, Any]:
-    (base,) = source.rows(
-        """select count(*) as customers, sum(p_alive) as active, sum(p_purchase) as buyers,
-                  sum(expected_revenue) as revenue, sum(lifetime_value) as worth
-           from customer_value"""
-    )
-    (at_risk,) = source.rows(
-        f"""select count(*) as customers, sum(value_at_risk) as revenue,
-                   sum(value_at_risk) filter (rank <= {LISTED}) as listed_revenue
-            from win_back"""
-    )
-    (sales,) = records(
-        source.con,
-        """select count(*) as invoices, count(cost) as with_cost, sum(revenue) as revenue,
-                  sum(revenue) filter (customer_id is null) as unidentified,
-                  count(cost) > 0 or ? <> 1 as knows_profit
-           from invoices where invoice_date <= ?""",
-        settings.margin,
-        timeline.as_of,
-    )
-    return {"base": base, "at_risk": at_risk, "sales": sales}
-
-
-def _totals(con: DuckDBPyConnection, timeline: Timeline) -> dict[str, Row]:
-    """Each span's forecast, with the revenue of the same dates a year before if the sales cover them."""
-    totals = {}
-    for row in records(con, "from revenue_totals"):
-        first, last = YEAR.shift(row["first_day"], -1), YEAR.as_of_before(row["last_day"])
-        sold = scalar(
-            con, "select coalesce(sum(revenue), 0) from daily_sales where day between ? and ?", first, last
-        )
-        covered = timeline.first_sale <= first and last <= timeline.as_of
-        totals[row["span"]] = row | {"year_before": sold if covered else None}
-    return totals
-
-
-def _trust(source: Source) -> Trust | None:
-    if not (tests := backtests(source)):
+def _trust(tests: list[Row]) -> Trust | None:
+    if not tests:
         return None
     miss, naive_miss, error, naive_error = (
         fmean(abs(test[key]) for test in tests)
@@ -127,13 +100,6 @@ def _lists(source: Source) -> dict[str, list[Row]]:
             order by first_year_value desc, channel limit {LISTED}""",
         "attributes": f"""
             from two_stage_value_by_attribute where period = $1 order by attribute, position limit {LISTED}""",
-        "segments": """
-            select segment, coalesce(name, 'No purchase') as name, recency_days, frequency, monetary, customers_now,
-                   forecast.customers + forecast.new_customers as customers_next,
-                   (select 1 - probability from transition_matrix
-                    where period = $1 and from_segment = segment and to_segment = 0) as buy_next
-            from segment_forecast as forecast left join segment_profiles using (period, segment)
-            where period = $1 and steps_ahead = 1 order by monetary desc nulls last, segment""",
     }
     return {name: source.rows(sql) for name, sql in queries.items()}
 
@@ -161,26 +127,4 @@ def _loads(con: DuckDBPyConnection) -> dict[str, Any]:
         "load_count": len(loads),
         "currency": currencies.pop() if len(currencies) == 1 else None,
         "covered_through": covered_through(con),
-    }
-
-
-def _checks(source: Source) -> dict[str, Any]:
-    """Notes and checks of the tables behind the page, as they stand for the latest period."""
-    tables = [table for name, table in catalog().items() if name in upstream("report")]
-    builds = records(source.con, "from store.builds where period is null or period = ?", source.period)
-    noted = {build["table_name"]: build["notes"] for build in builds}
-    standing = standing_warnings(source.con)
-    aside = {build["table_name"] for build in builds if build["stepped_aside"]}
-    checked = [table for table in tables if table.name in standing and table.name not in aside]
-    warnings = [
-        found for table in checked for found in standing[table.name] if found.period in (None, source.period)
-    ]
-    return {
-        "notes": [
-            {"group": table.group, "table": table.name, "text": note}
-            for table in tables
-            for note in noted.get(table.name, [])
-        ],
-        "checked": checked,
-        "warnings": warnings,
     }

@@ -3,7 +3,8 @@
 from clv_pipeline.report import plots
 from clv_pipeline.report.axes import Axis
 from clv_pipeline.report.chart import Chart
-from clv_pipeline.report.source import Source, money, number, points
+from clv_pipeline.report.source import Source, money_axis, points
+from clv_pipeline.text import money
 
 MONTHS_EACH_WAY, SOURCES, LABEL_LETTERS = 24, 8, 20
 _PARTS = {
@@ -33,10 +34,10 @@ def months_ahead(source: Source) -> Chart:
         ranges[row["month"]] = (actual + row["total_p10"], actual + row["total_p90"])
     share = f", {new / total:.0%} of it from new customers" if new else ""
     return Chart(
-        f"Revenue of {number(total)} is expected by {ahead[-1]['last_day']}{share}",
+        f"Revenue of {money(total)} is expected by {ahead[-1]['last_day']}{share}",
         f"Each month's revenue, past and forecast. Lines span the 10% to 90% range. "
         f"The last bar ends on {shown[-1]['last_day']}.",
-        plots.stacked_bars(series, ranges, Axis("Month"), Axis(money("revenue"))),
+        plots.stacked_bars(series, ranges, Axis("Month"), Axis(money_axis("revenue"))),
     )
 
 
@@ -56,9 +57,9 @@ def value_by_source(source: Source) -> Chart:
     }
     what = "profit" if everybody["is_profit"] else "revenue"
     return Chart(
-        f"A new customer brings {number(everybody['first_year_value'])} of {what} in the first year, "
-        f"and {number(everybody['lifetime_value'])} in a lifetime",
+        f"A new customer brings {money(everybody['first_year_value'])} of {what} in the first year, "
+        f"and {money(everybody['lifetime_value'])} in a lifetime",
         f"The first year, first purchase included{', overall and for the largest sources' if sources else ''}. "
         "Lines span the 10% to 90% range. The lifetime figure is discounted.",
-        plots.ranked_bars(bars, Axis(money(f"{what} per customer")), Axis("Source")),
+        plots.ranked_bars(bars, Axis(money_axis(f"{what} per customer")), Axis("Source")),
     )

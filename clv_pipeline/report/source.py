@@ -1,6 +1,5 @@
 """What a chart is drawn from: the published tables, for one period."""
 
-import math
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -9,11 +8,12 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from clv_pipeline.periods import PERIOD_NAMES, Span
+from clv_pipeline.report.facts import Earnings, earnings
 from clv_pipeline.report.plots import Series
-from clv_pipeline.warehouse.connection import records, scalar
+from clv_pipeline.text import money
+from clv_pipeline.warehouse.connection import Row, records, scalar
 
 BINS = 25
-Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Source:
         low, high = found["ends"]
         bins = self.bins(values, low, high)
         outside = found["count"] - sum(count for *_, count in bins)
-        left_out = f"Not shown: {outside:,} outside {number(low)} to {number(high)}." if outside else ""
+        left_out = f"Not shown: {outside:,} outside {money(low)} to {money(high)}." if outside else ""
         return Spread(found["mean"], found["median"], bins, left_out)
 
     @cached_property
@@ -71,10 +71,8 @@ class Source:
         return name if name.isalpha() else f"{self.span.count}-month period"
 
     @cached_property
-    def profit(self) -> str:
-        """What to call profit: without costs or a margin it is only revenue."""
-        differs = scalar(self.con, "select exists (from customer_days where profit <> revenue)")
-        return "profit" if differs else "revenue"
+    def earnings(self) -> Earnings:
+        return earnings(self.con)
 
     def count(self, periods: int) -> str:
         return f"{periods:,} {self.unit}{'s' * (periods != 1)}"
@@ -90,13 +88,7 @@ def compared(rows: list[Row], x: str, actual: str | None, model: str, naive: str
     return {name: points(rows, x, column) if column else [] for name, column in columns.items()}
 
 
-def number(value: float) -> str:
-    """At least three significant digits, and at most three decimals."""
-    digits = math.floor(math.log10(abs(value))) + 1 if value else 3
-    return f"{value:,.{min(max(3 - digits, 0), 3)}f}"
-
-
-def money(what: str) -> str:
+def money_axis(what: str) -> str:
     """An axis title. The warehouse does not know which currency its amounts are in."""
     return f"{what[0].upper()}{what[1:]} (sales currency)"
 
@@ -104,6 +96,6 @@ def money(what: str) -> str:
 def against(predicted: float, actual: float) -> str:
     """How a prediction missed, to follow "was": "4% too high"."""
     if actual <= 0:
-        return f"{number(predicted)}, against an actual {number(actual)}"
+        return f"{money(predicted)}, against an actual {money(actual)}"
     error = predicted / actual - 1
     return "within 1%" if abs(error) < 0.01 else f"{abs(error):.0%} too {'high' if error > 0 else 'low'}"

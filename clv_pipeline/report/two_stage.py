@@ -3,7 +3,9 @@
 from clv_pipeline.report import plots
 from clv_pipeline.report.axes import Axis
 from clv_pipeline.report.chart import Chart
-from clv_pipeline.report.source import Row, Source, against, compared, money, number, points
+from clv_pipeline.report.source import Source, against, compared, money_axis, points
+from clv_pipeline.text import money
+from clv_pipeline.warehouse.connection import Row
 
 _SAMPLES = "from two_stage_samples where period = $1"
 _GROUPS = Axis("Semi-decile (1 has the highest predictions)", whole=True, zero=False)
@@ -21,7 +23,9 @@ def profit_of_everyone(source: Source) -> Chart:
     return Chart(
         f"{1 - window['rate']:.0%} of customers bought nothing in the {window['length']} after {window['start']}",
         f"All sampled customers. {spread.left_out}",
-        plots.histogram(spread.bins, Axis(money(source.profit), zero=False), Axis("Customers", whole=True)),
+        plots.histogram(
+            spread.bins, Axis(money_axis(source.earnings), zero=False), Axis("Customers", whole=True)
+        ),
     )
 
 
@@ -30,9 +34,11 @@ def profit_of_buyers(source: Source) -> Chart | None:
         return None
     spread = source.spread(f"select profit as value {_SAMPLES} and purchased")
     return Chart(
-        f"The median buyer brought {number(spread.median)} in {source.profit}; the mean is {number(spread.mean)}",
+        f"The median buyer brought {money(spread.median)} in {source.earnings}; the mean is {money(spread.mean)}",
         f"Sampled customers who bought in the prediction window. {spread.left_out}",
-        plots.histogram(spread.bins, Axis(money(source.profit), zero=False), Axis("Buyers", whole=True)),
+        plots.histogram(
+            spread.bins, Axis(money_axis(source.earnings), zero=False), Axis("Buyers", whole=True)
+        ),
     )
 
 
@@ -45,11 +51,11 @@ def log_profit_of_buyers(source: Source) -> Chart | None:
     if shape["logged"] is None or shape["low"] == shape["high"]:
         return None
     return Chart(
-        f"Taking logs moves the skewness of buyers' {source.profit} from {shape['raw']:.1f} to {shape['logged']:.1f}",
+        f"Taking logs moves the skewness of buyers' {source.earnings} from {shape['raw']:.1f} to {shape['logged']:.1f}",
         "What stage 2 predicts, with a loss as 0. A normal curve has skewness 0.",
         plots.histogram(
             source.bins(values, shape["low"], shape["high"]),
-            Axis(f"ln(1 + {source.profit} in sales currency)", zero=False),
+            Axis(f"ln(1 + {source.earnings} in sales currency)", zero=False),
             Axis("Buyers", whole=True),
         ),
     )
@@ -81,7 +87,7 @@ def purchase_leaderboard(source: Source) -> Chart | None:
 
 
 def profit_leaderboard(source: Source) -> Chart | None:
-    return _leaderboard(source, 2, f"a buyer's log {source.profit}")
+    return _leaderboard(source, 2, f"a buyer's log {source.earnings}")
 
 
 def roc(source: Source) -> Chart:
@@ -119,11 +125,11 @@ def lift(source: Source) -> Chart | None:
         return None
     share = earning[0]["customers"] / sum(row["customers"] for row in earning)
     return Chart(
-        f"The {share:.0%} ranked highest brought {earning[0]['lift']:.1f} times the average {source.profit}",
+        f"The {share:.0%} ranked highest brought {earning[0]['lift']:.1f} times the average {source.earnings}",
         "Test customers, from the top down to each group. Chance gives a lift of 1.",
         plots.lines(
             {
-                source.profit.capitalize(): points(earning, "semi_decile", "cumulative_lift"),
+                source.earnings.capitalize(): points(earning, "semi_decile", "cumulative_lift"),
                 "Purchase rate": points(buying, "semi_decile", "cumulative_lift"),
             },
             _GROUPS,
@@ -145,8 +151,8 @@ def profit_by_semi_decile(source: Source) -> Chart:
     rows = _semi_deciles(source, "profit")
     actual = _mean(rows, "actual")
     return Chart(
-        f"Predicted {source.profit} was {against(_mean(rows, 'predicted'), actual)}; "
+        f"Predicted {source.earnings} was {against(_mean(rows, 'predicted'), actual)}; "
         f"“same as last time” was {against(_mean(rows, 'baseline'), actual)}",
         f"Test customers in {len(rows)} equal groups.",
-        plots.lines(_compared(rows), _GROUPS, Axis(money(f"mean {source.profit}"))),
+        plots.lines(_compared(rows), _GROUPS, Axis(money_axis(f"mean {source.earnings}"))),
     )

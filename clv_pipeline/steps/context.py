@@ -107,7 +107,7 @@ class Context:
         return int(counted.fetchall()[0][0])
 
     def _history(self, through: date, after_key: int, size: int, weight: float) -> History:
-        # Both tables are stored in key order, so a range of keys reads only its own part of them.
+        # Both tables are stored in key order, which DuckDB keeps, and a range of keys reads only its own part.
         people = self.con.sql(
             """select customer_key, customer_id from customers
                where first_purchase_date <= ? and customer_key >= ?::ubigint limit ?""",
@@ -121,6 +121,7 @@ class Context:
             [through, int(key[0]) if len(key) else 0, int(key.max(initial=0))],
         ).fetchnumpy()
         row_keys = np.asarray(days["customer_key"])
+        assert (key[1:] > key[:-1]).all() and (row_keys[1:] >= row_keys[:-1]).all(), "rows out of key order"
         starts = np.searchsorted(row_keys, key)
         counts = np.searchsorted(row_keys, key, side="right") - starts
         rows = np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())

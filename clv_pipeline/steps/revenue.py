@@ -10,6 +10,7 @@ from clv_pipeline.models.revenue.newcomers import opening_days
 from clv_pipeline.models.revenue.projection import Projection
 from clv_pipeline.models.revenue.sources import source_values
 from clv_pipeline.periods import DAY, MONTH, QUARTER, YEAR, Calendar
+from clv_pipeline.report.facts import earnings
 from clv_pipeline.steps.context import Context, Rows
 from clv_pipeline.steps.forecast import stored_forecaster
 from clv_pipeline.warehouse.connection import scalar
@@ -17,8 +18,6 @@ from clv_pipeline.warehouse.connection import scalar
 SAMPLE_CUSTOMERS = 20_000
 # A new customer's value comes from those who arrived within this many days of the latest arrival.
 RECENT_ARRIVALS_DAYS = 3 * 365
-# Costs count as known when the invoices without one hold at most this share of the revenue.
-UNCOSTED_SHARE = 0.05
 
 _STORED = TypeAdapter(Projection)
 
@@ -72,19 +71,18 @@ def revenue_totals(context: Context) -> Rows:
 
 
 def new_customer_value(context: Context) -> Rows:
-    is_profit, start = _knows_profit(context), context.timeline.first_sale
+    start = context.timeline.first_sale
     cohorts = context.query(
-        f"""with arrivals as (
+        """with arrivals as (
                 select customer_key, channel, first_purchase_date from customers
                 where first_purchase_date >= (select new_from from revenue_model)
                   and first_purchase_date >= (select max(first_purchase_date) from customers) - $recent::int
             ),
             spent as (
                 select customer_key, any_value(first_purchase_date) as joined, any_value(channel) as channel,
-                       sum(if(day = first_purchase_date, value, 0))::double as first,
-                       sum(if(day > first_purchase_date, value, 0))::double as later
-                from (select customer_key, day, {"profit" if is_profit else "revenue"} as value from customer_days)
-                join arrivals using (customer_key) group by customer_key
+                       sum(if(day = first_purchase_date, profit, 0))::double as first,
+                       sum(if(day > first_purchase_date, profit, 0))::double as later
+                from customer_days join arrivals using (customer_key) group by customer_key
             )
             select channel, joined - $start as joined, count(*) as customers,
                    fsum(first) as first, fsum(later) as later,
@@ -101,7 +99,7 @@ def new_customer_value(context: Context) -> Rows:
     values = source_values(cohorts, newcomer, context.settings.discount_rate)
     since = start + int(cohorts["joined"].min()) * DAY
     context.note(f"A new customer's value comes from those first seen on or after {since}.")
-    return values.assign(is_profit=is_profit)
+    return values.assign(is_profit=earnings(context.con) == "profit")
 
 
 def _spans(context: Context) -> dict[str, tuple[date, date]]:
@@ -125,13 +123,3 @@ def _by_period(context: Context, calendar: Calendar) -> pd.DataFrame:
 
 def _projection(context: Context) -> Projection:
     return _STORED.validate_json(context.query("select model from revenue_model")["model"][0])
-
-
-def _knows_profit(context: Context) -> bool:
-    if context.settings.margin != 1:
-        return True
-    costed = context.query(
-        """select coalesce(sum(abs(revenue)) filter (cost is not null) / sum(abs(revenue)), 0) as share
-           from invoices where customer_id is not null and invoice_date <= getvariable('as_of')"""
-    )
-    return bool(costed["share"][0] >= 1 - UNCOSTED_SHARE)

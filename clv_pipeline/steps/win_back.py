@@ -1,6 +1,5 @@
 """The win-back list: SQL finds the valuable customers who may be late, and the model reads only their days."""
 
-import numpy as np
 import pandas as pd
 
 from clv_pipeline.catalog import catalog
@@ -38,7 +37,7 @@ _CANDIDATES = f"""
 def win_back(context: Context) -> Rows:
     base = stored_forecaster(context.con, context.settings, context.as_of).fit_.base
     today, end = day_number(context.as_of), day_number(context.settings.horizon.end_after(context.as_of))
-    revenue_season = np.multiply(base.buying.season, base.spend.season)
+    revenue_season = base.revenue_season
     context.con.execute(
         f"create or replace temp table late as {_CANDIDATES}",
         {

@@ -1,5 +1,7 @@
 """Opening a warehouse file, and reading from it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +17,14 @@ FORMAT_VERSION = 1
 # DuckDB 1.x, which BI tools embed, cannot open the newer storage versions.
 STORAGE = "storage_version 'v1.0.0'"
 
+Row = dict[str, Any]
+
 
 def scalar(con: DuckDBPyConnection, sql: str, *parameters: Any) -> Any:
     return con.execute(sql, parameters).fetchall()[0][0]
 
 
-def records(con: DuckDBPyConnection, sql: str, *parameters: Any) -> list[dict[str, Any]]:
+def records(con: DuckDBPyConnection, sql: str, *parameters: Any) -> list[Row]:
     result = con.execute(sql, parameters)
     names = [column[0] for column in result.description]
     return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
@@ -65,3 +69,18 @@ def published(project: Project) -> DuckDBPyConnection:
     if not project.warehouse.exists():
         raise ClvError(f"Nothing is loaded in {project.folder} yet. Start with: clv run FILE")
     return connect(project.warehouse, read_only=True)
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Turn trouble with the machine, such as a full disk or a forbidden folder, into a `ClvError`."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise ClvError(
+            f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}"
+        ) from error
+    except (duckdb.OperationalError, duckdb.FatalException) as error:
+        raise ClvError(str(error)) from error

@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 from clv_pipeline.errors import ClvError
 from clv_pipeline.intake.options import ReadOptions
 from clv_pipeline.intake.reading import Reading
-from clv_pipeline.warehouse.connection import records
+from clv_pipeline.warehouse.connection import records, scalar
 
 Kind = Literal["sales", "customers"]
 DATABASE = "the database"
@@ -76,6 +76,22 @@ def all_loads(con: DuckDBPyConnection) -> list[Load]:
 
 def current_loads(con: DuckDBPyConnection, kind: Kind) -> list[Load]:
     return [load for load in all_loads(con) if load.kind == kind and not load.unloaded]
+
+
+def covered_through(con: DuckDBPyConnection) -> date | None:
+    """The last day that the data covers: each load's `--complete-through`, or else its last sale.
+
+    A refund does not count, unless there is nothing else: an export of March may date one in September.
+    """
+    day: date | None = scalar(
+        con,
+        """select coalesce(max(coalesce(complete_through, last_sale)), (select max(day) from daily_sales))
+           from store.loads
+           left join (select load_id, max(invoice_date) as last_sale from invoices where not is_return group by all)
+               using (load_id)
+           where kind = 'sales' and not unloaded""",
+    )
+    return day
 
 
 def attribute_tables(con: DuckDBPyConnection) -> list[str]:

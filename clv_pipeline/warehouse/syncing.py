@@ -78,7 +78,7 @@ def _find_changes(
     """Fill the table `changes`, and account for the rows that were read."""
     usual = _window(con, database)
     window = None if in_full else usual
-    rows, windowed = fetch(database, upload.path, window)
+    rows, windowed = fetch(database.query, database.url_variable, upload.path, window)
     if not rows and not windowed:
         raise ClvError("The database query returned no rows, so nothing was changed.")
     if rows:

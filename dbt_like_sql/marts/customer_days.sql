@@ -3,7 +3,11 @@ with by_day as (
         customer_id,
         invoice_date as day,
         sum(revenue)::decimal(18, 6) as revenue,
-        sum(coalesce(revenue - cost, (revenue::double * getvariable('margin'))::decimal(18, 6)))::decimal(18, 6) as profit,
+        sum(case
+            when cost is not null then revenue - cost
+            when getvariable('margin') = 1 then revenue
+            else (revenue::double * getvariable('margin'))::decimal(18, 6)
+        end)::decimal(18, 6) as profit,
         sum(quantity::decimal(18, 6))::double as quantity,
         count(*)::integer as invoices
     from {{ ref('invoices') }}

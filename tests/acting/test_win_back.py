@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.win_back_accuracy import outcomes
+from clv_pipeline import open_project
 from clv_pipeline.models.forecast.trading import Trading
 from clv_pipeline.models.win_back import LATE, VERY_LATE, is_overdue, rhythms
 from clv_pipeline.periods import day_number
-from tests.acting.later_sales import outcomes
 from tests.support import build, clv, query, save
 
 FLAT = [1.0] * 12
@@ -57,7 +58,7 @@ def test_the_list_is_ranked_and_listed_customers_go_on_to_spend_little(tmp_path,
     before = query(project, "from win_back order by rank")
     assert before["rank"].tolist() == list(range(1, len(before) + 1))
     assert before["value_at_risk"].is_monotonic_decreasing
-    share = outcomes(project, 180)["share"]
+    share = outcomes(open_project(project.folder), 180)["share"]
     assert share["win_back"] < 0.6 * share["everyone"]
 
     after = query(build(tmp_path, tables=["win_back"]), "from win_back")
@@ -84,7 +85,7 @@ def test_the_export_carries_contacts_and_goes_straight_to_compare(mailed, tmp_pa
     path = tmp_path / name
     done = clv("export", "win_back", "--top", 60, "-o", path, "--project", mailed.folder)
     assert "Wrote 60 rows" in done.stdout
-    rows = pd.read_csv(path) if name.endswith("csv") else pd.read_excel(path, engine="calamine")
+    rows = pd.read_csv(path) if name.endswith("csv") else pd.read_excel(path, engine="openpyxl")
     assert rows["rank"].tolist() == list(range(1, 61))
     assert (rows["email"] == rows["customer_id"] + "@example.com").all()
     assert set(rows["supplied_rank"]) == {"gold"}

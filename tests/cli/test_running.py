@@ -1,7 +1,9 @@
 import os
+from unittest import mock
 
 import pytest
 
+from clv_pipeline.cli import serving
 from clv_pipeline.project import Project
 from tests.support import clv, query, save
 
@@ -97,3 +99,13 @@ def test_a_refused_first_file_leaves_no_warehouse(tmp_path, shop_sales):
     assert done.returncode == 1
     assert "--column date=" in done.stderr
     assert not Project(tmp_path / "project").warehouse.exists()
+
+
+def test_the_ui_starts_without_telemetry_whatever_the_instance_says(tmp_path, monkeypatch):
+    (tmp_path / "dagster").mkdir()
+    (tmp_path / "dagster" / "dagster.yaml").write_text("retention: {}\n")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("DAGSTER_DISABLE_TELEMETRY", raising=False)
+    with mock.patch("os.execve") as start, mock.patch("signal.signal"):
+        serving.ui(port=0, project=tmp_path)
+    assert start.call_args.args[2]["DAGSTER_DISABLE_TELEMETRY"]

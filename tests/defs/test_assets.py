@@ -98,7 +98,7 @@ def test_a_failed_blocking_check_shows_its_rows_and_publishes_nothing(project, m
     with pytest.raises(ClvError, match=r"customers\.revenue_reconciles.*C100001"):
         run_in_dagster(project, Request(settings={"margin": 0.5}))
     assert project.warehouse.read_bytes() == before
-    assert project.settings().margin == 1
+    assert project.settings().margin is None
     with project_instance(project) as instance:
         result = latest_check(instance, "customers", "revenue_reconciles")
         assert instance.get_runs(limit=1)[0].is_failure

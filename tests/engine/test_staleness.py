@@ -1,12 +1,14 @@
 """Only what is stale is rebuilt, and all that is stale."""
 
 from datetime import date
+from types import SimpleNamespace
 
 import pandas as pd
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from clv_pipeline.catalog import Scope, catalog
+from clv_pipeline.engine import staleness
 from clv_pipeline.simulate import Shop
 from tests.support import assert_same_tables, build, query, refresh, save
 
@@ -118,3 +120,9 @@ def test_any_sequence_of_loads_runs_and_backfills_agrees_with_a_rebuild(tmp_path
     fresh = build(tmp_path_factory.mktemp("fresh"), truth(), **options)
     build(fresh.folder, tables=PARTITIONED, periods=(date(2022, 1, 1), date(2022, 4, 1)))
     assert_same_tables(project, fresh)
+
+
+def test_upgrading_a_library_makes_everything_stale(shop_copy, monkeypatch):
+    monkeypatch.setattr(staleness, "distributions", lambda name: [SimpleNamespace(version="99")])
+    monkeypatch.setattr(staleness, "code_digest", staleness.code_digest.__wrapped__)
+    assert rebuilt(refresh(shop_copy.folder)).keys() == catalog().keys()

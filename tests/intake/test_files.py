@@ -119,18 +119,21 @@ def test_an_accent_far_into_the_file_decides_the_encoding(reader):
     assert reader.column("customer_id")[0] == "Müller, Zoë"
 
 
-@pytest.mark.parametrize(
-    ("encoding", "names"),
-    [
-        ("cp1251", ["\u0418\u0432\u0430\u043d \u041f\u0435\u0442\u0440\u043e\u0432", "Мария Смирнова"]),
-        ("cp932", ["山田太郎", "株式会社さくら", "タナカ商店"]),
-        ("cp1250", ["Šťastný"]),
-        ("cp1252", ["Größe", "Jääskeläinen", "Conceição"]),
-    ],
-)
-def test_legacy_encodings(reader, encoding, names):
-    reader.read((HEADER + "".join(f",{name},2024-01-05,1\n" for name in names)).encode(encoding))
+def ledger(names, encoding):
+    return (HEADER + "".join(f",{name},2024-01-05,1\n" for name in names)).encode(encoding)
+
+
+def test_western_accents_are_kept(reader):
+    names = ["Größe", "Jääskeläinen", "Conceição"]
+    reader.read(ledger(names, "cp1252"))
     assert reader.column("customer_id") == names
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"), [("cp1251", "Мария Смирнова"), ("cp932", "株式会社さくら"), ("cp1250", "Šťastný")]
+)
+def test_other_code_pages_are_refused_rather_than_garbled(reader, encoding, name):
+    assert "Save it as CSV UTF-8" in reader.refusal(ledger([name], encoding))
 
 
 def test_titles_need_no_copy_row_by_row(reader, monkeypatch):

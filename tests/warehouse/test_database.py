@@ -124,3 +124,16 @@ def test_the_url_reaches_no_output_and_no_file(postgres, tmp_path, spoil):
     written = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
     for secret in (url.password, url.username):
         assert secret.encode() not in written + (done.stdout + done.stderr).encode()
+
+
+@pytest.mark.parametrize("shop", ["postgres"], indirect=True)
+def test_the_query_cannot_write_to_postgres(shop):
+    shop.read_with(f"select * from {shop.table} for update")
+    assert "read-only" in refresh(shop.project.folder).refusals[0]
+
+
+@pytest.mark.parametrize("shop", ["sqlite"], indirect=True)
+def test_a_mistyped_sqlite_path_makes_no_file(shop, tmp_path, monkeypatch):
+    monkeypatch.setenv("SHOP_URL", f"sqlite:///{tmp_path}/typo.db")
+    assert "no file" in refresh(shop.project.folder).refusals[0]
+    assert not (tmp_path / "typo.db").exists()

@@ -27,6 +27,11 @@ class Base:
             ParetoNBD.fit(purchases, seasonal), Spend.fit(history, purchases, seasonal), purchases.trading
         )
 
+    @property
+    def revenue_season(self) -> np.ndarray:
+        """From January on: the factor on everybody's revenue."""
+        return np.multiply(self.buying.season, self.spend.season)
+
 
 class Outlook:
     """The base forecast for each customer of a history, over the `days` that follow it."""
@@ -48,8 +53,7 @@ class Outlook:
 
     def weighted_revenue(self, per_day: np.ndarray) -> np.ndarray:
         """Expected revenue with a weight, such as a discount factor, on each day from tomorrow."""
-        season = np.multiply(self.base.buying.season, self.base.spend.season)
-        orders = self.customers.expected(per_day * self._ahead(season, len(per_day)))
+        orders = self.customers.expected(per_day * self._ahead(self.base.revenue_season, len(per_day)))
         return orders * self.amount * self.base.spend.kept
 
     @cached_property

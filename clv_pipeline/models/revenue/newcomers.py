@@ -46,7 +46,7 @@ class Newcomer:
         ages = np.unique(np.r_[middles, AGE_BANDS, np.subtract(AGE_BANDS[1:], 1)])
         age = history.day - history.day[history.first_row][history.customer]
         spent = np.bincount(age.clip(0), history.revenue * weight[history.customer], known)
-        shape = days.shape(revenue_season(base))[:known]
+        shape = days.shape(base.revenue_season)[:known]
         exposure = _lagged_sums(shape, np.bincount(joined, weight, known))
         expected = exposure * np.interp(np.arange(known), middles, pace)
 
@@ -68,11 +68,7 @@ class Newcomer:
         """Per future day: what all who have arrived by then spend on it."""
         repeats = np.convolve(arrivals, self.repeat_revenue(len(arrivals)))[: len(arrivals)]
         firsts = arrivals * self.first_purchase * np.array(base.spend.season)[days.months[days.known :] % 12]
-        return firsts + repeats * days.shape(revenue_season(base))[days.known :]
-
-
-def revenue_season(base: Base) -> np.ndarray:
-    return np.multiply(base.buying.season, base.spend.season)
+        return firsts + repeats * days.shape(base.revenue_season)[days.known :]
 
 
 def _lagged_sums(daily: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from clv_pipeline.models.history import History
 from clv_pipeline.models.revenue.days import Days
 from clv_pipeline.models.revenue.doubt import EXISTING, OTHERS, Doubt, bounds, combined_variance
 from clv_pipeline.models.revenue.flow import continue_flow, has_stopped, recent_total
-from clv_pipeline.models.revenue.newcomers import Newcomer, revenue_season
+from clv_pipeline.models.revenue.newcomers import Newcomer
 from clv_pipeline.periods import day_number, month_numbers
 
 PARTS = ("existing_customers", "new_customers", "unidentified")
@@ -51,7 +51,7 @@ class Projection:
         days = Days.of(sample.start, through, identified + unidentified, base.trading)
         # Closures are found from customers' purchases alone, and other sales may have gone on.
         till_days = days.always_open() if unidentified[~days.is_open[: days.known]].any() else days
-        buying, season, lump = np.array(base.buying.season), revenue_season(base), _purchase_lump(sample)
+        buying, season, lump = np.array(base.buying.season), base.revenue_season, _purchase_lump(sample)
         existing = new = np.zeros((through - sample.end).days)
         newcomer = None
         with threadpool_limits(1):  # the order of a threaded sum would change the last digits

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from duckdb import DuckDBPyConnection
 
 from clv_pipeline.catalog import catalog
-from clv_pipeline.engine.checks import standing_warnings
-from clv_pipeline.engine.timeline import covered_through
 from clv_pipeline.periods import PERIOD_NAMES, Timeline
+from clv_pipeline.report import facts
 from clv_pipeline.settings import Settings
 from clv_pipeline.text import columns, money
+from clv_pipeline.warehouse.builds import standing
 from clv_pipeline.warehouse.connection import records
+from clv_pipeline.warehouse.loads import covered_through
 
 
 class Heading(str):
@@ -19,7 +20,7 @@ class Heading(str):
 
 def summary(con: DuckDBPyConnection, settings: Settings, timeline: Timeline) -> Iterator[str]:
     yield from _value(con, settings, timeline)
-    yield from _revenue(con)
+    yield from _revenue(con, timeline)
     yield from _segments(con, timeline)
     yield from _accuracy(con)
     yield from _earlier_forecasts(con)
@@ -28,41 +29,31 @@ def summary(con: DuckDBPyConnection, settings: Settings, timeline: Timeline) -> 
 
 def _value(con: DuckDBPyConnection, settings: Settings, timeline: Timeline) -> Iterator[str]:
     yield Heading(f"\nYour customers as of {timeline.as_of}")
-    (total,) = records(
-        con,
-        """select count(*) as customers, sum(p_alive) as alive, sum(p_purchase) as buyers,
-                  sum(expected_revenue) as revenue, sum(expected_profit) as profit, sum(lifetime_value) as lifetime
-           from customer_value""",
-    )
+    total, earnings = facts.customer_totals(con), facts.earnings(con)
     if not total["customers"]:
         yield "  There are none: no invoice has both a customer and a positive amount."
         return
-    (costs,) = records(
-        con,
-        "select count(cost) as given, count(*) as invoices from invoices where invoice_date <= ?",
-        timeline.as_of,
-    )
-    knows_profit = costs["given"] or settings.margin != 1
-    profit = f", for a profit of {money(total['profit'])}" if knows_profit else ""
-    yield f"  {total['alive']:,.0f} of {total['customers']:,} customers are probably still active."
+    profit = f", for a profit of {money(total['profit'])}" if earnings == "profit" else ""
+    yield f"  {total['active']:,.0f} of {total['customers']:,} customers are probably still active."
     yield (
         f"  In the next {settings.horizon}, about {total['buyers']:,.0f} will buy, "
         f"and spend {money(total['revenue'])}{profit}."
     )
     yield (
-        f"  All their future {'profit' if knows_profit else 'revenue'} is worth {money(total['lifetime'])} today, "
+        f"  All their future {earnings} is worth {money(total['worth'])} today, "
         f"discounted at {settings.discount_rate * 100:g}% a year."
     )
-    if 0 < costs["given"] < costs["invoices"]:
-        missing = costs["invoices"] - costs["given"]
+    sales = facts.sales_totals(con, timeline.as_of)
+    if settings.margin and sales["with_cost"] and sales["without_cost"]:
         yield (
-            f"  {missing:,} invoices have no cost, so their profit is {settings.margin:.0%} of revenue (--margin)."
+            f"  {sales['without_cost']:,} invoices have no cost, so their profit is taken as "
+            f"{settings.margin * 100:g}% of revenue (--margin)."
         )
 
 
-def _revenue(con: DuckDBPyConnection) -> Iterator[str]:
+def _revenue(con: DuckDBPyConnection, timeline: Timeline) -> Iterator[str]:
     labels = {"next_quarter": "Next quarter", "fiscal_year": "Fiscal year", "horizon": "Horizon"}
-    totals = {row["span"]: row for row in records(con, "from revenue_totals")}
+    totals = facts.revenue_totals(con, timeline)
     cells = [
         [
             f"{label}, {row['first_day']} to {row['last_day']}",
@@ -110,18 +101,12 @@ def _segments(con: DuckDBPyConnection, timeline: Timeline) -> Iterator[str]:
     if not timeline.periods:
         return
     period = timeline.periods[-1]
-    rows = records(
-        con,
-        """select segment, name, monetary, customers_now, forecast.customers, forecast.new_customers
-           from segment_forecast as forecast left join segment_profiles using (period, segment)
-           where period = ? and steps_ahead = 1 order by monetary desc nulls last""",
-        period.start,
-    )
+    rows = facts.segments(con, period.start)
     if rows:
         yield Heading(f"\nSegments from {period.start} to {period.end}")
         cells = [
             [
-                f"{row['segment']} {row['name'] or 'No purchase'}",
+                f"{row['segment']} {row['name']}",
                 money(row["monetary"]) if row["segment"] else "",
                 f"{row['customers_now']:,}",
                 f"{row['customers']:,.0f}",
@@ -133,13 +118,7 @@ def _segments(con: DuckDBPyConnection, timeline: Timeline) -> Iterator[str]:
 
 
 def _accuracy(con: DuckDBPyConnection) -> Iterator[str]:
-    rows = records(
-        con,
-        """select cutoff, ours.window_end, ours.actual, ours.predicted, ours.rmse,
-                  naive.predicted as naive_predicted, naive.rmse as naive_rmse
-           from forecast_backtest as ours join forecast_backtest as naive using (cutoff)
-           where ours.model = 'forecast' and naive.model = 'same_as_last_time' order by cutoff""",
-    )
+    rows = facts.backtests(con)
     if not rows:
         return
 
@@ -148,7 +127,7 @@ def _accuracy(con: DuckDBPyConnection) -> Iterator[str]:
         [
             f"{row['cutoff']} to {row['window_end']}",
             money(row["actual"]),
-            f"{_versus(row['predicted'], row['actual'])} / {_versus(row['naive_predicted'], row['actual'])}",
+            f"{_versus(row['predicted'], row['actual'])} / {_versus(row['naive'], row['actual'])}",
             f"{money(row['rmse'])} / {money(row['naive_rmse'])}",
         ]
         for row in rows
@@ -158,7 +137,6 @@ def _accuracy(con: DuckDBPyConnection) -> Iterator[str]:
 
 def _caveats(con: DuckDBPyConnection, timeline: Timeline) -> Iterator[str]:
     """What holds for the latest period. Earlier periods' notes and warnings are in the UI."""
-    latest = timeline.periods[-1].start if timeline.periods else None
     lines = []
     if period := timeline.open_period:
         lines.append(
@@ -169,18 +147,9 @@ def _caveats(con: DuckDBPyConnection, timeline: Timeline) -> Iterator[str]:
         lines.append(
             f"The data ends on {covered}; the days from then to the as-of date count as having no sales."
         )
-    notes = con.execute(
-        "select table_name, notes from store.builds where period is null or period = ?", [latest]
-    ).fetchall()
-    by_table = dict(notes)
-    lines += dict.fromkeys(note for name in catalog() for note in by_table.get(name, []))
-
-    warnings = standing_warnings(con)
-    current = [
-        found for findings in warnings.values() for found in findings if found.period in (None, latest)
-    ]
-    lines += [f"Warning from {found}" for found in current]
-    checks = sum(len(catalog()[name].checks) for name in warnings)
-    yield Heading(f"\nChecks: {checks - len(current)} passed, {len(current)} warned")
+    checks = standing(con, timeline.latest, among=catalog())
+    lines += dict.fromkeys(note.text for note in checks.notes)
+    lines += [f"Warning from {found}" for found in checks.warnings]
+    yield Heading(f"\nChecks: {checks.passed} passed, {len(checks.warnings)} warned")
     for line in lines:
         yield f"  {line}"

@@ -1,16 +1,15 @@
 """What the win-back list went on to spend, beside a naive list: the biggest spenders silent for 90 days.
 
-Usage: python -m tests.acting.later_sales DATA_FOLDER
+Usage: python benchmarks/win_back_accuracy.py DATA_FOLDER
 """
 
 import sys
 import tempfile
-from datetime import date
 from pathlib import Path
 
 import pandas as pd
 
-from tests.support import build, query
+from clv_pipeline import analyze
 
 TOP = 100
 # For each business: its files, the as-of dates, and the days of later sales that judge them.
@@ -27,10 +26,9 @@ TASKS = {
 }
 
 
-def outcomes(project, days):
+def outcomes(result, days):
     """Per list: later spend as a share of its own past rate, all spend over the time as a customer."""
-    return query(
-        project,
+    return result.query(
         f"""with people as (
                 select customer_id, as_of, revenue::double as revenue, as_of - last_purchase_date as silent,
                        revenue * {days} / greatest(as_of - first_purchase_date, 90) as past
@@ -57,8 +55,8 @@ def main(data):
         paths = [data / f"{file}.csv.gz" for file in files]
         with tempfile.TemporaryDirectory() as folder:
             for cutoff in cutoffs:
-                project = build(folder, *paths, as_of=date.fromisoformat(cutoff), tables=["win_back"])
-                rows[name, cutoff] = outcomes(project, days).unstack().sort_index()
+                result = analyze(paths, project=folder, as_of=cutoff)
+                rows[name, cutoff] = outcomes(result, days).unstack().sort_index()
     print(pd.DataFrame(rows).T.round(2).to_string())
 
 

@@ -1,0 +1,76 @@
+"""The figures that both the page and the printed summary give, so that the two agree."""
+
+from datetime import date
+from typing import Literal
+
+from duckdb import DuckDBPyConnection
+
+from clv_pipeline.periods import YEAR, Timeline
+from clv_pipeline.warehouse.connection import Row, records, scalar
+
+Earnings = Literal["profit", "revenue"]
+
+
+def earnings(con: DuckDBPyConnection) -> Earnings:
+    """What to call the profit columns: without costs or a margin they hold revenue."""
+    differs = scalar(con, "select exists (from customer_days where profit <> revenue)")
+    return "profit" if differs else "revenue"
+
+
+def customer_totals(con: DuckDBPyConnection) -> Row:
+    return records(
+        con,
+        """select count(*) as customers, sum(p_alive) as active, sum(p_purchase) as buyers,
+                  sum(expected_revenue) as revenue, sum(expected_profit) as profit, sum(lifetime_value) as worth
+           from customer_value""",
+    )[0]
+
+
+def sales_totals(con: DuckDBPyConnection, as_of: date) -> Row:
+    return records(
+        con,
+        """select count(*) as invoices, sum(revenue) as revenue,
+                  count(cost) as with_cost, count(customer_id) filter (cost is null) as without_cost,
+                  sum(revenue) filter (customer_id is null) as unidentified
+           from invoices where invoice_date <= ?""",
+        as_of,
+    )[0]
+
+
+def revenue_totals(con: DuckDBPyConnection, timeline: Timeline) -> dict[str, Row]:
+    """Each span's forecast, with the revenue of the same dates a year before if the sales cover them."""
+    totals = {}
+    for row in records(con, "from revenue_totals"):
+        first, last = YEAR.shift(row["first_day"], -1), YEAR.as_of_before(row["last_day"])
+        sold = scalar(
+            con, "select coalesce(sum(revenue), 0) from daily_sales where day between ? and ?", first, last
+        )
+        covered = timeline.first_sale <= first and last <= timeline.as_of
+        totals[row["span"]] = row | {"year_before": sold if covered else None}
+    return totals
+
+
+def segments(con: DuckDBPyConnection, period: date | None) -> list[Row]:
+    """Each state's size now and one period on, the highest spenders first."""
+    return records(
+        con,
+        """select segment, coalesce(name, 'No purchase') as name, recency_days, frequency, monetary, customers_now,
+                  forecast.customers, forecast.new_customers,
+                  forecast.customers + forecast.new_customers as customers_next,
+                  (select 1 - probability from transition_matrix
+                   where period = $1 and from_segment = segment and to_segment = 0) as buy_next
+           from segment_forecast as forecast left join segment_profiles using (period, segment)
+           where period = $1 and steps_ahead = 1 order by monetary desc nulls last, segment""",
+        period,
+    )
+
+
+def backtests(con: DuckDBPyConnection) -> list[Row]:
+    """The forecast beside the baseline, at each cut-off."""
+    return records(
+        con,
+        """select cutoff::text as day, ours.*, naive.predicted as naive, naive.rmse as naive_rmse,
+                  naive.total_error as naive_error
+           from forecast_backtest as ours join forecast_backtest as naive using (cutoff)
+           where ours.model = 'forecast' and naive.model = 'same_as_last_time' order by day""",
+    )

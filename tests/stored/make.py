@@ -1,0 +1,88 @@
+"""Makes the stored project for the current format, once: `python -m tests.stored.make`.
+
+The archives of earlier formats are never made again. They are what users have, and must open in every release.
+"""
+
+import json
+import tempfile
+import zipfile
+from datetime import date
+from pathlib import Path
+from unittest import mock
+
+import pandas as pd
+
+from clv_pipeline.catalog import catalog
+from clv_pipeline.intake.options import ReadOptions
+from clv_pipeline.simulate import Shop
+from clv_pipeline.warehouse import inbox
+from clv_pipeline.warehouse.connection import FORMAT_VERSION, published, records
+from clv_pipeline.warehouse.publishing import working_copy
+from tests.support import build, save
+
+FOLDER = Path(__file__).parent
+TILL = "Karte;Tag;Summe\nC100001;01.02.2022;1.234\nC100002;03.02.2022;12,50\n"
+CORRECTION = "invoice_id,customer_id,date,amount,status\n500001,{},{},999,paid\n500002,{},{},1,cancelled\n"
+# What cannot be rebuilt, as users see it.
+KEPT = {
+    "invoices": "select source, invoice_id, customer_id, invoice_date, revenue, quantity, cost, channel from invoices",
+    "attributes": "select customer_id, tier, member_since from customer_attributes",
+    "forecasts": "select forecast_id, as_of, customers, expected_revenue from forecast_log where forecast_id <= 2",
+    "periods": "select distinct period from bgbb_scores",
+}
+
+
+def kept(project):
+    with published(project) as con:
+        rows = {name: con.execute(f"{sql} order by all").fetchall() for name, sql in KEPT.items()}
+    return json.loads(json.dumps(rows, default=str))
+
+
+def used_project(folder):
+    """A project with one of everything that the store can hold."""
+    sales = Shop(customers=150, months=10, growth=0).sales()
+    first = sales[["customer_id", "date"]].astype(str).head(2).to_numpy().ravel()
+    members = pd.DataFrame(
+        {"customer_id": ["C100001", "C100003"], "tier": "gold", "member_since": "2022-01-15"}
+    )
+    project = build(
+        folder / "project",
+        save(sales[sales.date < "2022-09-01"], folder / "spring.csv"),
+        customers=save(members, folder / "members.csv"),
+        period="month",
+        horizon="3 months",
+        margin=0.4,
+    )
+    (folder / "till.csv").write_text(TILL)
+    (folder / "correction.csv").write_text(CORRECTION.format(*first))
+    till = ReadOptions({"customer": "Karte", "date": "Tag", "amount": "Summe"}, "day-first", ",")
+    build(project.folder, folder / "till.csv", read=till, source="till", tables=["invoices"])
+    build(project.folder, folder / "correction.csv", tables=["invoices"])
+    build(project.folder, save(sales.head(3).assign(amount=5), folder / "wrong.csv"), tables=["invoices"])
+    build(project.folder, unload="wrong.csv", tables=["invoices"])
+    save(sales[sales.date >= "2022-09-01"], project.inbox / "autumn.csv")
+    with mock.patch.object(inbox, "SETTLE_SECONDS", 0):
+        build(project.folder, forget="C100003")
+    partitioned = [table.name for table in catalog().values() if table.partitioned]
+    build(project.folder, tables=partitioned, periods=(date(2022, 7, 1), date(2022, 7, 1)))
+    with working_copy(project) as copy:  # so that the archive names no folder of this machine
+        copy.con.execute("update store.loads set file = replace(file, ?, 'exports')", [str(folder)])
+        copy.con.execute("update store.watched set file = replace(file, ?, 'exports')", [str(folder)])
+        copy.publish(rewrite=True)
+    return project
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        project = used_project(Path(folder))
+        with published(project) as con:
+            tables = records(con, "select schema_name || '.' || table_name as name from duckdb_tables()")
+            rows = {table["name"]: len(con.table(table["name"])) for table in tables}
+        with zipfile.ZipFile(FOLDER / f"format-{FORMAT_VERSION}.zip", "x", zipfile.ZIP_LZMA) as archive:
+            for path in (project.warehouse, project.settings_file, project.inbox / "autumn.csv"):
+                archive.write(path, path.relative_to(project.folder))
+            archive.writestr("expected.json", json.dumps({"rows": rows, "kept": kept(project)}))
+
+
+if __name__ == "__main__":
+    main()
