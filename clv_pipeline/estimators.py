@@ -64,7 +64,8 @@ class TwoStageProfit(BaseEstimator):
         horizon = Settings.parse(self.get_params()).horizon
         history = _history(sales, as_of).sample(SAMPLED_CUSTOMERS)
         window = Window.choose(history.start, history.end, horizon, Calendar(MONTH))
-        self.model_ = TwoStageModel().fit(draw_samples(history, _no_attributes(history), window), window)
+        samples = draw_samples(history, _no_attributes(history), window)
+        self.model_ = TwoStageModel().fit(samples, window).learn_season(history)
         self.window_ = str(window.length)
         return self
 

@@ -8,6 +8,7 @@ from clv_pipeline.models.batches import score_each
 from clv_pipeline.models.two_stage.model import TwoStageModel
 from clv_pipeline.models.two_stage.samples import SAMPLED_CUSTOMERS, draw_samples
 from clv_pipeline.models.two_stage.screening import screen_attributes
+from clv_pipeline.models.two_stage.season import SEASON_CUSTOMERS
 from clv_pipeline.models.two_stage.window import Window
 from clv_pipeline.periods import DAY, Period
 from clv_pipeline.quoting import literal, quoted
@@ -38,6 +39,7 @@ def two_stage_samples(context: Context, period: Period) -> Rows:
 def two_stage_models(context: Context, period: Period) -> Rows:
     window = _window(context, period)
     model = TwoStageModel().fit(_samples(context, period), window)
+    model.learn_season(context.history(period.end, SEASON_CUSTOMERS))
     stages = zip((model.purchase_.stage, model.profit_.stage), model.to_json(), strict=True)
     rows = []
     for number, (stage, stored) in enumerate(stages, 1):
@@ -65,7 +67,7 @@ def two_stage_scores(context: Context, period: Period) -> Rows:
     if length != horizon:
         context.note(
             f"The history is too short for the two-stage model to learn {horizon} ahead. "
-            f"Its scores cover {length}, from {period.end + DAY} to {window_end}, and ignore seasons."
+            f"Its scores cover {length}, from {period.end + DAY} to {window_end}."
         )
     batches = (
         (batch, context.attributes(batch)[used] if used else pd.DataFrame(index=range(len(batch))))

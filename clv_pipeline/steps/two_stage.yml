@@ -120,7 +120,7 @@ two_stage_models:
     from here.
   group: two_stage
   scope: latest_period
-  inputs: [two_stage_samples]
+  inputs: [two_stage_samples, customers, customer_days]
   grain: [period, stage, candidate]
   columns:
     stage: {type: INTEGER, min: 1, max: 2, description: "1: will they buy? 2: log profit, given that they do."}

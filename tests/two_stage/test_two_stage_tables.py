@@ -11,6 +11,7 @@ from clv_pipeline.catalog import catalog
 from clv_pipeline.engine.checks import CheckFailed
 from clv_pipeline.models.history import History
 from clv_pipeline.models.two_stage.model import TwoStageModel
+from clv_pipeline.simulate import Shop
 from tests.support import build, notes, query
 
 TABLES = [table.name for table in catalog().values() if table.group == "two_stage"]
@@ -121,3 +122,16 @@ def test_totals_on_public_data_are_as_close_as_the_papers(tmp_path, public_data,
     assert accuracy.predicted["purchase"] == pytest.approx(accuracy.actual["purchase"], abs=0.015)
     assert accuracy.predicted["profit"] == pytest.approx(accuracy.actual["profit"], rel=0.08)
     assert (accuracy.rmse < accuracy.baseline_rmse).all()
+
+
+@pytest.mark.parametrize("as_of", [date(2023, 12, 31), date(2024, 9, 30)])
+def test_a_short_window_is_scored_for_the_season_ahead(tmp_path, as_of):
+    sales = Shop(customers=5000, seed=5).sales()
+    project = build(
+        tmp_path, sales, as_of=as_of, period="month", horizon="3 months", tables=["two_stage_scores"]
+    )
+    scores = query(project, "from two_stage_scores")
+    later = sales[sales.date.between(str(as_of), scores.window_end[0], inclusive="right")]
+    later = later[later.customer_id.isin(scores.customer_id)]
+    assert scores.expected_profit.sum() == pytest.approx((later.amount - later.cost).sum(), rel=0.2)
+    assert scores.p_purchase.sum() == pytest.approx(later[later.amount > 0].customer_id.nunique(), rel=0.17)

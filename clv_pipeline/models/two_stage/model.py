@@ -20,6 +20,7 @@ from clv_pipeline.models.two_stage.features import (
     in_units,
 )
 from clv_pipeline.models.two_stage.sampling import FEWEST_OF_AN_OUTCOME, correct_prior
+from clv_pipeline.models.two_stage.season import SeasonShift
 from clv_pipeline.models.two_stage.stage import STAGE_1, STAGE_2, Stage
 from clv_pipeline.models.two_stage.unlogging import Unlogging, log_profit
 from clv_pipeline.models.two_stage.window import Window
@@ -63,6 +64,7 @@ class PurchaseModel(BaseModel):
     stage: Stage
     prior: float
     """Equation 4's natural rate, nudged so that the probabilities add up to the number of purchasers."""
+    season: SeasonShift = SeasonShift()
 
     @classmethod
     def learn(cls, encoding: Encoding, samples: pd.DataFrame) -> Self:
@@ -139,8 +141,14 @@ class TwoStageModel:
             self.profit_ = ProfitModel.learn(self.purchase_, samples)
         return self
 
+    def learn_season(self, history: History) -> Self:
+        """Let `score` allow for the season. `history` ends where the window that was learnt does."""
+        with threadpool_limits(1):
+            self.purchase_.season = SeasonShift.learn(history, self.purchase_.encoding.window)
+        return self
+
     def predict(self, features: pd.DataFrame) -> pd.DataFrame:
-        """p_purchase, conditional_profit and expected_profit for each row of features."""
+        """p_purchase, conditional_profit and expected_profit for each row of features, in the window learnt."""
         encoding = self.purchase_.encoding
         encoded = encoding.apply(features)
         probability, profit = self.purchase_.predict(encoded), self.profit_.predict(encoded) * encoding.unit
@@ -156,7 +164,7 @@ class TwoStageModel:
     def score(self, history: History, attributes: pd.DataFrame) -> pd.DataFrame:
         """`predict` for the window after the history's end, for customers seen in training or not."""
         features = customer_features(history, attributes, self.purchase_.encoding.window)
-        return self.predict(features).assign(customer_id=history.customer_id)
+        return self.purchase_.season.apply(self.predict(features)).assign(customer_id=history.customer_id)
 
     def to_json(self) -> tuple[str, str]:
         """The two stages as plain data: reading them back runs no code."""

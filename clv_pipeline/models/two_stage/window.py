@@ -16,6 +16,10 @@ class Window:
     reference: date
     base_days: int
 
+    @property
+    def is_whole_years(self) -> bool:
+        return self.length.unit == "month" and self.length.count % 12 == 0
+
     @classmethod
     def choose(cls, start: date, end: date, horizon: Span, calendar: Calendar) -> Self:
         """Predict the last `horizon` of a history or, if that is over half of it, half of its periods."""

@@ -1,0 +1,46 @@
+"""Carrying scores from the season that the model learnt to the season ahead. The paper's window is a whole year."""
+
+from datetime import date
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+
+from clv_pipeline.models.forecast.base import Base
+from clv_pipeline.models.history import History
+from clv_pipeline.models.two_stage.window import Window
+from clv_pipeline.periods import day_number, month_numbers
+
+SEASON_CUSTOMERS = 10_000
+
+
+class SeasonShift(BaseModel):
+    """How much busier the window ahead is than the one before, by the forecast's monthly factors."""
+
+    purchases: float = 1.0
+    revenue: float = 1.0
+
+    @classmethod
+    def learn(cls, history: History, window: Window) -> Self:
+        if window.is_whole_years:
+            return cls()
+        base = Base.fit(history.sample(SEASON_CUSTOMERS))
+
+        def level(season: np.ndarray, before: date, last: date) -> float:
+            return season[month_numbers(day_number(before) + 1, day_number(last)) % 12].mean()
+
+        purchases, revenue = (
+            level(season, history.end, window.length.end_after(history.end))
+            / level(season, window.reference, history.end)
+            for season in (np.array(base.buying.season), base.revenue_season)
+        )
+        return cls(purchases=purchases, revenue=revenue)
+
+    def apply(self, scores: pd.DataFrame) -> pd.DataFrame:
+        """The chance of a purchase moves as that of a Poisson count does, and expected profit in proportion."""
+        before = scores["p_purchase"].to_numpy()
+        after = 1 - (1 - before) ** self.purchases
+        share = np.divide(before, after, out=np.full(len(after), 1 / self.purchases), where=after > 0)
+        profit = scores["conditional_profit"] * share * self.revenue
+        return scores.assign(p_purchase=after, conditional_profit=profit, expected_profit=after * profit)
