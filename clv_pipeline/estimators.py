@@ -109,11 +109,19 @@ def _history(sales: pd.DataFrame, as_of: date | str | None) -> History:
         ["customer_id", "date", "amount"],
         complete=[name for name in ("date", "amount", "cost") if name in sales],
     )
+    dates = (
+        sales["date"].dt.to_timestamp() if isinstance(sales["date"].dtype, pd.PeriodDtype) else sales["date"]
+    )
     try:
-        days = pd.to_datetime(sales["date"], format="ISO8601").dt.tz_localize(None)
-    except ValueError:
+        days = pd.to_datetime(dates, format="ISO8601").dt.tz_localize(None)
+    except (TypeError, ValueError):
         raise ClvError("The date column must hold dates, or text such as 2024-12-31.") from None
-    return History.from_sales(sales.assign(date=days), None if as_of is None else pd.Timestamp(as_of).date())
+    history = History.from_sales(
+        sales.assign(date=days), None if as_of is None else pd.Timestamp(as_of).date()
+    )
+    if not len(history):
+        raise ClvError(f"No customer has a purchase up to {history.end}.")
+    return history
 
 
 def _no_attributes(history: History) -> pd.DataFrame:

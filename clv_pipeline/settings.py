@@ -104,7 +104,7 @@ class Settings(Section):
     """Per year."""
     margin: float | None = Field(None, gt=0, le=1)
     """The share of revenue that is profit, for invoices without a cost. When not given it is that of the
-    invoices with one, and 1 if there are none."""
+    invoices with one so far, and 1 if there are none."""
     segments: Annotated[int | Literal["elbow"], PlainValidator(_segments)] = 6
     memory_limit: Annotated[str, PlainValidator(_size)] = "6 GB"
     dask: str = ""

@@ -148,6 +148,12 @@ def test_estimators_score_the_same_in_batches(estimator, shop_sales, monkeypatch
     pd.testing.assert_frame_equal(estimator.predict(shop_sales), at_once)
 
 
+@pytest.mark.parametrize("estimator", [ValueForecast(), TwoStageProfit()])
+def test_estimators_name_an_as_of_date_before_the_first_sale(estimator, shop_sales):
+    with pytest.raises(ClvError, match="No customer has a purchase up to 2020-01-01"):
+        estimator.fit(shop_sales.assign(date=shop_sales.date.dt.to_period("D")), as_of="2020-01-01")
+
+
 def test_segments_stand_alone(result):
     rfm = result.period_rfm.query("frequency > 0")
     spend = rfm.monetary.groupby(RFMSegments().set_params(segments=4).fit_predict(rfm)).median()

@@ -89,6 +89,8 @@ def run_in_dagster(project: Project, request: Request) -> Outcome:
     with project_instance(project) as instance:
         try:
             clv_refresh.execute_in_process(quiet, instance=instance, resources={WAREHOUSE: warehouse})
+        except dg.DagsterExecutionInterruptedError:
+            raise KeyboardInterrupt from None
         except dg.Failure as failure:
             if not warehouse.outcome.refusals:  # with refusals, the rest was published
                 raise ClvError(failure.description) from None

@@ -30,7 +30,7 @@ def set_variables(context: Context) -> None:
     variables = {
         "as_of": context.as_of,
         "month_end": context.month_end,
-        "margin": settings.margin or 1.0,
+        "margin": settings.margin,
         "discount_rate": settings.discount_rate,
         "period_days": float(calendar.length.days),
         "horizon_days": float(settings.horizon.days),

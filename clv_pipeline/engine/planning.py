@@ -1,7 +1,5 @@
 """From a request to the tasks that it needs. This only reads, and imports no model, so it is quick."""
 
-from datetime import date
-
 from duckdb import DuckDBPyConnection
 
 from clv_pipeline.catalog import Scope, catalog
@@ -14,11 +12,9 @@ from clv_pipeline.errors import ClvError
 from clv_pipeline.periods import Period, Timeline
 from clv_pipeline.project import Project
 from clv_pipeline.settings import Settings
-from clv_pipeline.warehouse.connection import published, scalar
+from clv_pipeline.warehouse.connection import published
 from clv_pipeline.warehouse.loads import is_loaded
 from clv_pipeline.warehouse.report_file import report_is_current
-
-LEAST_MARGIN = 0.001
 
 
 def builds_models(request: Request) -> bool:
@@ -28,10 +24,9 @@ def builds_models(request: Request) -> bool:
 def plan(
     con: DuckDBPyConnection, settings: Settings, request: Request
 ) -> tuple[Timeline, Settings, list[Task]]:
-    """Also returns the settings, with those filled in that had yet to be chosen from the sales."""
+    """Also returns the settings with the period filled in, if it had yet to be chosen."""
     timeline = find_timeline(con, settings, request.as_of)
-    margin = settings.margin or _margin_for_missing_costs(con, timeline.as_of)
-    settings = settings.model_copy(update={"period": timeline.calendar.length, "margin": margin})
+    settings = settings.model_copy(update={"period": timeline.calendar.length})
     tasks = Planner(con, settings, timeline).plan(
         request.table_names, _periods(timeline, request), request.force
     )
@@ -58,19 +53,6 @@ def outcome_if_idle(project: Project, request: Request) -> Outcome | None:
             if tasks or settings != saved:
                 return None
         return outcome
-
-
-def _margin_for_missing_costs(con: DuckDBPyConnection, as_of: date) -> float | None:
-    """Where only some invoices have a cost: their margin, so that the others do not count as pure profit."""
-    costed, cost, without_cost = scalar(
-        con,
-        """select (sum(revenue) filter (cost is not null), sum(cost), count(*) - count(cost))
-           from invoices where customer_id is not null and invoice_date <= ?""",
-        as_of,
-    )
-    if not without_cost or costed is None or costed <= 0:
-        return None
-    return min(max(round(float(1 - cost / costed), 3), LEAST_MARGIN), 1.0)
 
 
 def _periods(timeline: Timeline, request: Request) -> list[Period] | None:

@@ -1,5 +1,6 @@
 """One customer's expected revenue, taken apart into factors that multiply back to it."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
@@ -60,8 +61,8 @@ def reasons(forecaster: Forecaster, history: History) -> Reasons:
     for adjustment, values in zip((correction.buying, correction.spending), signals(outlook), strict=True):
         for name, term in adjustment.terms.items():
             learned[SIGNAL_WORDS[name]] *= np.exp(term.effect(values[name])).item()
-    # The published chance is the higher one where the corrections find that the lapsed come back.
-    p_alive = forecaster.predict(history)["p_alive"].item()
+    # The published chance differs where the corrections find that the lapsed come back, or that nobody does.
+    p_alive, revenue = forecaster.predict(history)[["p_alive", "expected_revenue"]].iloc[0]
     learned[SILENCE] *= outlook.customers.p_alive.item() / p_alive if p_alive else 1
 
     factors = {
@@ -74,5 +75,7 @@ def reasons(forecaster: Forecaster, history: History) -> Reasons:
         "the correction that every customer gets": correction.buying.level * correction.spending.level,
         **learned,
     }
+    if unlimited := purchases * amount * math.prod(factors.values()):
+        factors["the limit that their chance of buying sets"] = revenue / unlimited
     strongest = sorted(factors.items(), key=lambda item: min(item[1], 1) / max(item[1], 1))
     return Reasons(purchases, amount, dict(strongest))

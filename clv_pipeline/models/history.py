@@ -89,8 +89,8 @@ class History:
         return replace(sample, weight=self.weight * len(self) / len(sample)) if len(sample) else sample
 
     def batches(self) -> Iterator["History"]:
-        """Everyone, a bounded number at a time, and at least one batch."""
-        for first in range(0, len(self) or 1, BATCH_CUSTOMERS):
+        """Everyone, a bounded number at a time."""
+        for first in range(0, len(self), BATCH_CUSTOMERS):
             yield self._part(first, first + BATCH_CUSTOMERS)
 
     def _part(self, first: int, stop: int) -> "History":

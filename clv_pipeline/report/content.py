@@ -8,7 +8,7 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from clv_pipeline.catalog import catalog, upstream
+from clv_pipeline.catalog import catalog
 from clv_pipeline.periods import Timeline
 from clv_pipeline.report import facts
 from clv_pipeline.report.chart import Chart
@@ -42,7 +42,7 @@ def content(con: DuckDBPyConnection, settings: Settings, timeline: Timeline) -> 
                    sum(value_at_risk) filter (rank <= {LISTED}) as listed_revenue
             from win_back"""
     )
-    checks = standing(con, timeline.latest, among=upstream("report"))
+    checks = standing(con, timeline.latest)
     return {
         "settings": settings,
         "timeline": timeline,
@@ -51,12 +51,13 @@ def content(con: DuckDBPyConnection, settings: Settings, timeline: Timeline) -> 
         "earnings": source.earnings,
         "base": facts.customer_totals(con),
         "sales": facts.sales_totals(con, timeline.as_of),
+        "missing_costs": facts.missing_costs(con, settings, timeline.as_of),
         "totals": facts.revenue_totals(con, timeline),
         "segments": facts.segments(con, timeline.latest),
         "at_risk": at_risk,
         "trust": _trust(facts.backtests(con)),
         "checks": checks,
-        "notes": checks.notes,
+        "notes": [note for note in checks.notes if note.table.name != "report"],
         **_charts(source),
         **_lists(source),
         **_evidence(source),

@@ -6,6 +6,7 @@ from typing import Literal
 from duckdb import DuckDBPyConnection
 
 from clv_pipeline.periods import YEAR, Timeline
+from clv_pipeline.settings import Settings
 from clv_pipeline.warehouse.connection import Row, records, scalar
 
 Earnings = Literal["profit", "revenue"]
@@ -29,8 +30,7 @@ def customer_totals(con: DuckDBPyConnection) -> Row:
 def sales_totals(con: DuckDBPyConnection, as_of: date) -> Row:
     return records(
         con,
-        """select count(*) as invoices, sum(revenue) as revenue,
-                  count(cost) as with_cost, count(customer_id) filter (cost is null) as without_cost,
+        """select count(*) as invoices, count(cost) as with_cost, sum(revenue) as revenue,
                   sum(revenue) filter (customer_id is null) as unidentified
            from invoices where invoice_date <= ?""",
         as_of,
@@ -74,3 +74,16 @@ def backtests(con: DuckDBPyConnection) -> list[Row]:
            from forecast_backtest as ours join forecast_backtest as naive using (cutoff)
            where ours.model = 'forecast' and naive.model = 'same_as_last_time' order by day""",
     )
+
+
+def missing_costs(con: DuckDBPyConnection, settings: Settings, as_of: date) -> str | None:
+    """A sentence on the invoices without a cost, if others have one."""
+    with_cost, without = scalar(
+        con,
+        """select (count(cost), count(customer_id) filter (cost is null)) from invoices where invoice_date <= ?""",
+        as_of,
+    )
+    if not (with_cost and without):
+        return None
+    margin = f"{settings.margin * 100:g}% (--margin)" if settings.margin else "that of those with one"
+    return f"Some invoices ({without:,}) have no cost, so their margin is taken as {margin}."

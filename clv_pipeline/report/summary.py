@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from duckdb import DuckDBPyConnection
 
-from clv_pipeline.catalog import catalog
 from clv_pipeline.periods import PERIOD_NAMES, Timeline
 from clv_pipeline.report import facts
 from clv_pipeline.settings import Settings
@@ -43,12 +42,8 @@ def _value(con: DuckDBPyConnection, settings: Settings, timeline: Timeline) -> I
         f"  All their future {earnings} is worth {money(total['worth'])} today, "
         f"discounted at {settings.discount_rate * 100:g}% a year."
     )
-    sales = facts.sales_totals(con, timeline.as_of)
-    if settings.margin and sales["with_cost"] and sales["without_cost"]:
-        yield (
-            f"  {sales['without_cost']:,} invoices have no cost, so their profit is taken as "
-            f"{settings.margin * 100:g}% of revenue (--margin)."
-        )
+    if missing_costs := facts.missing_costs(con, settings, timeline.as_of):
+        yield f"  {missing_costs}"
 
 
 def _revenue(con: DuckDBPyConnection, timeline: Timeline) -> Iterator[str]:
@@ -147,7 +142,7 @@ def _caveats(con: DuckDBPyConnection, timeline: Timeline) -> Iterator[str]:
         lines.append(
             f"The data ends on {covered}; the days from then to the as-of date count as having no sales."
         )
-    checks = standing(con, timeline.latest, among=catalog())
+    checks = standing(con, timeline.latest)
     lines += dict.fromkeys(note.text for note in checks.notes)
     lines += [f"Warning from {found}" for found in checks.warnings]
     yield Heading(f"\nChecks: {checks.passed} passed, {len(checks.warnings)} warned")

@@ -8,7 +8,7 @@ report:
     period_clusters, segment_elbow, segment_profiles, transition_matrix, segment_forecast, segment_validation,
     segment_value, bgbb_parameters, bgbb_heterogeneity, bgbb_validation, bgbb_cells, bgbb_scores,
     two_stage_samples, two_stage_models, two_stage_roc, two_stage_validation, two_stage_accuracy,
-    two_stage_value_by_attribute,
+    two_stage_value_by_attribute, two_stage_profit_distribution, revenue_forecast, forecast_log,
   ]
   grain: []
   columns:

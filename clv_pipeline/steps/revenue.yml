@@ -93,7 +93,7 @@ new_customer_value:
     seen early in the sales are left out, and sources are compared at equal ages.
   group: forecast
   scope: as_of
-  inputs: [revenue_model, customers, customer_days]
+  inputs: [revenue_model, forecast_model, daily_purchases, customers, customer_days]
   grain: [channel]
   order: channel is not null, lifetime_value desc
   columns:

@@ -1,12 +1,11 @@
 """The record of what was built, and of what its steps noted and its checks found."""
 
-from collections.abc import Container
 from dataclasses import dataclass
 from datetime import date
 
 from duckdb import DuckDBPyConnection
 
-from clv_pipeline.catalog import Table, catalog
+from clv_pipeline.catalog import Table, catalog, upstream
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,7 @@ def standing_warnings(con: DuckDBPyConnection) -> list[Finding]:
     ]
 
 
-def standing(con: DuckDBPyConnection, period: date | None, among: Container[str]) -> Standing:
+def standing(con: DuckDBPyConnection, period: date | None) -> Standing:
     rows = con.execute(
         "select table_name, stepped_aside, notes from store.builds where period is null or period = ?",
         [period],
@@ -72,9 +71,10 @@ def standing(con: DuckDBPyConnection, period: date | None, among: Container[str]
         (table, aside, notes)
         for table in catalog().values()
         for name, aside, notes in rows
-        if name == table.name and name in among
+        if name == table.name
     ]
-    checked = [table for table, aside, _ in builds if not aside]
+    # The page cannot count its own checks, and the terminal gives the same count.
+    checked = [table for table, aside, _ in builds if not aside and table.name in upstream("report")]
     return Standing(
         notes=[Note(table, text) for table, _, notes in builds for text in notes],
         checked=checked,

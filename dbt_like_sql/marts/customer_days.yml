@@ -11,7 +11,7 @@ columns:
   day: {type: DATE, description: A day with at least one invoice.}
   period: {type: DATE, description: "First day of the day's period, which may still be open."}
   revenue: {type: "DECIMAL(18,6)", description: Net of that day's returns.}
-  profit: {type: "DECIMAL(18,6)", description: "Revenue less cost, or revenue times the margin where no cost is given."}
+  profit: {type: "DECIMAL(18,6)", description: "Revenue less cost, or where no cost is given, revenue times `--margin` or else `daily_sales.margin_so_far`."}
   quantity: {type: DOUBLE, nullable: true, description: "Items, net of returns, where the files give them."}
   invoices: {type: INTEGER, min: 1, description: "Invoices, returns included."}
 figures:

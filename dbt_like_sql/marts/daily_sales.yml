@@ -8,6 +8,7 @@ columns:
   returns: {type: BIGINT, min: 0, description: Those of them with negative revenue.}
   revenue: {type: "DECIMAL(38,6)", description: Net revenue.}
   unidentified_revenue: {type: "DECIMAL(38,6)", description: The part of `revenue` that has no customer.}
+  margin_so_far: {type: DOUBLE, nullable: true, description: "Profit over revenue, of the sales up to this day that have a cost."}
   digest: {type: VARCHAR, description: Changes whenever the day's invoices do.}
 checks:
   revenue_reconciles:

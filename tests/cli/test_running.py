@@ -1,11 +1,14 @@
 import os
+import signal
+import subprocess
+import time
 from unittest import mock
 
 import pytest
 
 from clv_pipeline.cli import serving
 from clv_pipeline.project import Project
-from tests.support import clv, query, save
+from tests.support import clv, command, query, save
 
 
 @pytest.fixture(scope="module")
@@ -109,3 +112,22 @@ def test_the_ui_starts_without_telemetry_whatever_the_instance_says(tmp_path, mo
     with mock.patch("os.execve") as start, mock.patch("signal.signal"):
         serving.ui(port=0, project=tmp_path)
     assert start.call_args.args[2]["DAGSTER_DISABLE_TELEMETRY"]
+
+
+def test_ctrl_c_stops_a_run_quietly_and_publishes_nothing(shop_copy):
+    before, words = (
+        shop_copy.warehouse.read_bytes(),
+        command("run", "--margin", 0.5, "--project", shop_copy.folder),
+    )
+    with subprocess.Popen(
+        words,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as run:
+        while not shop_copy.scratch.exists() and run.poll() is None:
+            time.sleep(0.01)
+        run.send_signal(signal.SIGINT)
+        assert "Traceback" not in run.communicate()[1]
+    assert run.returncode == 130
+    assert shop_copy.warehouse.read_bytes() == before

@@ -1,5 +1,7 @@
 """There is always an answer or a reason, however thin or strange the sales."""
 
+from datetime import date
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -61,6 +63,7 @@ def test_daily_buyers_are_expected_daily(tmp_path):
 def test_one_time_buyers_are_not_expected_back(tmp_path):
     value = query(build(tmp_path, BUSINESSES["nobody returns"]), "from customer_value")
     assert value.p_purchase.mean() < 0.05
+    assert value.p_alive.mean() < 0.25
 
 
 def test_twenty_years_by_week(tmp_path):
@@ -90,3 +93,54 @@ def test_scaling_the_amounts_scales_money_and_nothing_else(scaled, table):
 def scaled(tmp_path_factory):
     shops = SHOP, SHOP.assign(amount=(SHOP.amount * 100).round(), cost=(SHOP.cost * 100).round())
     return [build(tmp_path_factory.mktemp("scaled"), shop, horizon="6 months") for shop in shops]
+
+
+def horizon_total(folder, given, **options):
+    project = build(folder, given, tables=["revenue_totals", "new_customer_value"], **options)
+    return query(project, "select total from revenue_totals where span = 'horizon'").total[0]
+
+
+@pytest.mark.parametrize("who", ["a stranger", "C100001"])
+@pytest.mark.parametrize("amounts", [[2e6], [2e6, -2e6]], ids=["a legacy", "a credited mistake"])
+def test_a_one_off_amount_is_not_expected_to_recur(tmp_path, who, amounts):
+    days = pd.date_range("2023-05-15", periods=len(amounts))
+    usual = SHOP[["customer_id", "date", "amount"]]
+    odd = pd.concat([usual, pd.DataFrame({"customer_id": who, "date": days, "amount": amounts})])
+    assert horizon_total(tmp_path / "odd", odd) == pytest.approx(
+        horizon_total(tmp_path / "usual", usual), rel=0.15
+    )
+    assert "2,000,000" in notes(Project(tmp_path / "odd"), "revenue_model")[0]
+    first_year = "select first_year_value from new_customer_value"
+    values = [query(Project(tmp_path / name), first_year).first_year_value[0] for name in ("odd", "usual")]
+    assert values[0] == pytest.approx(values[1], rel=0.15)
+
+
+def test_a_giant_who_keeps_buying_is_expected_to_go_on(tmp_path):
+    giant = sales(["giant"] * 18, pd.date_range("2022-01-20", periods=18, freq="30D"), 1e6)
+    project = build(tmp_path, pd.concat([SHOP[giant.columns], giant]), tables=["customer_value"])
+    assert 8e6 < query(project, "select max(expected_revenue) as most from customer_value").most[0] < 14e6
+
+
+@pytest.mark.parametrize("days", [1, 7, 30])
+def test_a_files_first_weeks_are_not_taken_for_a_rush_of_new_customers(tmp_path, days):
+    rng = np.random.default_rng(0)
+    steady = sales(rng.integers(1, 500, 60 * days), DAYS[:days].repeat(60))
+    assert horizon_total(tmp_path, steady) == pytest.approx(60 * 20 * 365, rel=0.15)
+
+
+def test_a_subscription_gets_the_same_forecast_on_any_day_of_the_month(tmp_path):
+    rng, months = np.random.default_rng(0), pd.date_range("2022-01-01", periods=24, freq="MS")
+    billed = [
+        (who, day)
+        for who, first in enumerate(rng.integers(0, 24, 400))
+        for day in months[first : first + rng.geometric(0.04)]
+    ]
+    given, total = (
+        sales(*zip(*billed, strict=True)),
+        "select sum(expected_revenue) as total from customer_value",
+    )
+    totals = [
+        query(build(tmp_path, given, as_of=date(2023, 12, day), tables=["customer_value"]), total).total[0]
+        for day in (1, 15, 31)
+    ]
+    assert max(totals) < 1.1 * min(totals)

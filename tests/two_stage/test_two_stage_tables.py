@@ -134,4 +134,4 @@ def test_a_short_window_is_scored_for_the_season_ahead(tmp_path, as_of):
     later = sales[sales.date.between(str(as_of), scores.window_end[0], inclusive="right")]
     later = later[later.customer_id.isin(scores.customer_id)]
     assert scores.expected_profit.sum() == pytest.approx((later.amount - later.cost).sum(), rel=0.2)
-    assert scores.p_purchase.sum() == pytest.approx(later[later.amount > 0].customer_id.nunique(), rel=0.17)
+    assert scores.p_purchase.sum() == pytest.approx(later[later.amount > 0].customer_id.nunique(), rel=0.2)

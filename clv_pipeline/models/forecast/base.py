@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from clv_pipeline.models.forecast.one_offs import find_ceiling, without_one_offs
 from clv_pipeline.models.forecast.pareto_nbd import ParetoNBD
 from clv_pipeline.models.forecast.purchases import Purchases
 from clv_pipeline.models.forecast.spend import Spend
@@ -19,13 +20,16 @@ class Base:
     buying: ParetoNBD
     spend: Spend
     trading: Trading
+    ceiling: float | None = None
+    """The most that a one-off amount counts for."""
 
     @classmethod
     def fit(cls, history: History, seasonal: bool = True) -> Self:
+        ceiling = find_ceiling(history)
+        history = without_one_offs(history, ceiling)
         purchases = Purchases.of(history)
-        return cls(
-            ParetoNBD.fit(purchases, seasonal), Spend.fit(history, purchases, seasonal), purchases.trading
-        )
+        buying, spend = ParetoNBD.fit(purchases, seasonal), Spend.fit(history, purchases, seasonal)
+        return cls(buying, spend, purchases.trading, ceiling)
 
     @property
     def revenue_season(self) -> np.ndarray:
@@ -38,7 +42,7 @@ class Outlook:
 
     def __init__(self, base: Base, history: History, days: int) -> None:
         self.base, self.days = base, days
-        self.purchases = Purchases.of(history, base.trading)
+        self.purchases = Purchases.of(without_one_offs(history, base.ceiling), base.trading)
         self.customers = base.buying.customers(self.purchases)
         self.amount = base.spend.expected_amount(self.purchases)
 

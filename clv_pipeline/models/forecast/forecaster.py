@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from clv_pipeline.models.forecast.base import Base, Outlook
 from clv_pipeline.models.forecast.correction import Correction
+from clv_pipeline.models.forecast.one_offs import without_one_offs
 from clv_pipeline.models.forecast.ranges import revenue_range
 from clv_pipeline.models.forecast.signals import OWN_SEASON, signals
 from clv_pipeline.models.forecast.trading import Trading
@@ -18,6 +19,9 @@ from clv_pipeline.periods import DAYS_PER_YEAR, YEAR, Span
 
 # Under Pareto/NBD the mean lifetime can be infinite, so without a discount the sum needs an end.
 LIFETIME_YEARS = 50
+# Purchases a year. The model cannot tell someone slower from someone who has left, and nor does it matter.
+LEAST_ACTIVE_RATE = 0.05
+MOST_DISAGREEMENT = 2
 FEWEST_CUSTOMERS, MOST_CUSTOMERS, SAMPLE_DAYS = 2_500, 25_000, 500_000
 
 
@@ -48,7 +52,8 @@ class Forecaster:
         """Any history will do: the less it holds, the more the priors decide."""
         with threadpool_limits(1):  # the order of a threaded sum would change the last digits
             base = Base.fit(history)
-            self.fit_ = Fit(base, Correction.fit(base, history, self._days(history)))
+            usual = without_one_offs(history, base.ceiling)
+            self.fit_ = Fit(base, Correction.fit(base, usual, self._days(history)))
         return self
 
     @property
@@ -76,8 +81,14 @@ class Forecaster:
         count_lift, amount_lift = correction.buying.factor(buying), correction.spending.factor(spending)
         # Buying in the horizon's own months is no reason to buy more in the years after it.
         lasting_lift = correction.buying.factor({k: v for k, v in buying.items() if k != OWN_SEASON})
-        # Nobody buys on more dates than there are, which matters where sales are dated by the month or year.
         p_purchase, trading = correction.p_purchase(outlook, count_lift), base.trading
+        # Where the calibration finds a purchase far less likely than the count implies, the count follows it.
+        implied = outlook.p_purchase(count_lift)
+        believed = _capped(np.ones(len(history)), implied, MOST_DISAGREEMENT * p_purchase)
+        count_lift = count_lift * believed
+        if outlook.days >= 365:  # in a shorter horizon, they may only not be due yet
+            lasting_lift = lasting_lift * believed
+        # Nobody buys on more dates than there are, which matters where sales are dated by the month or year.
         occasions = trading.occasions(outlook.days)
         most = occasions * np.maximum(outlook.customers.p_alive, p_purchase)
         count_lift = _capped(count_lift, outlook.count, most)
@@ -92,11 +103,12 @@ class Forecaster:
         count, revenue = outlook.count * count_lift, outlook.revenue * count_lift * amount_lift
         p_purchase = p_purchase.clip(np.minimum(count / occasions, 1), count)
         low, high = revenue_range(outlook, count, revenue, p_purchase)
-        margin = base.spend.expected_margin(history)
+        p_alive = np.minimum(outlook.customers.p_alive, yearly * lasting_lift / LEAST_ACTIVE_RATE)
+        margin = base.spend.expected_margin(without_one_offs(history, base.ceiling))
         return pd.DataFrame(
             {
                 # Where the corrections find that the lapsed come back, they are the better evidence of life.
-                "p_alive": np.maximum(outlook.customers.p_alive, p_purchase),
+                "p_alive": np.maximum(p_alive, p_purchase),
                 "p_purchase": p_purchase,
                 "expected_purchases": count,
                 "expected_revenue": revenue,

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from clv_pipeline.models.forecast.trading import Trading
+from clv_pipeline.models.forecast.trading import CLOSED, Trading
 from clv_pipeline.models.history import History
 from clv_pipeline.periods import DAYS_PER_YEAR, day_number, month_numbers
 
@@ -69,7 +69,9 @@ class Purchases:
     @cached_property
     def exposure(self) -> np.ndarray:
         """Per day up to today: whether the business was open."""
-        return self.trading.exposure(self.origin, self.origin + self.today)
+        exposure = self.trading.exposure(self.origin, self.origin + self.today)
+        exposure[len(exposure) - self.trading.days_waiting(self.origin + self.today) :] = CLOSED
+        return exposure
 
     def exposure_ahead(self, days: int) -> np.ndarray:
         """The same from tomorrow. A closure lies ahead only when a past cut-off is replayed."""

@@ -14,6 +14,7 @@ from clv_pipeline.models.forecast.posterior_mode import posterior_mode
 from clv_pipeline.models.forecast.purchases import Purchases
 from clv_pipeline.models.forecast.season import yearly_pattern
 from clv_pipeline.models.history import History
+from clv_pipeline.periods import day_number
 
 # Of log p, log (q - 1) and the log of the typical amount over the customers' median.
 PRIOR = np.array([(1.0, 1.5), (0.7, 1.5), (0.0, 1.5)])
@@ -35,6 +36,8 @@ class Spend:
     season: list[float]
     """From January on: the factor on everybody's amounts."""
     converged: bool
+    costs_from: int = 0
+    """The day number from which profit is known. Earlier purchases, which came without costs, say nothing of it."""
 
     @classmethod
     def fit(cls, history: History, purchases: Purchases, seasonal: bool = True) -> Self:
@@ -42,9 +45,14 @@ class Spend:
             return cls(typical=1, weight=0, scatter=1, margin=1, kept=1, season=[1.0] * 12, converged=True)
         season = _season(purchases) if seasonal else np.ones(12)
         typical, weight, scatter, converged = _gamma_gamma(purchases, _without(season, purchases))
-        margin = history.profit[history.is_purchase].sum() / history.revenue[history.is_purchase].sum()
+        with_cost = history.day[history.is_purchase & (history.profit != history.revenue)]
+        costs_from = int(with_cost.min()) if len(with_cost) else day_number(history.start)
+        costed = history.is_purchase & (history.day >= costs_from)
+        margin = history.profit[costed].sum() / history.revenue[costed].sum()
         kept = max(history.revenue.sum(), 0) / purchases.amount.sum()
-        return cls(typical, weight, scatter, float(margin), float(kept), season.tolist(), converged)
+        return cls(
+            typical, weight, scatter, float(margin), float(kept), season.tolist(), converged, costs_from
+        )
 
     def ordinary_amounts(self, purchases: Purchases) -> np.ndarray:
         """Per purchase: its amount, had it been made in an ordinary month."""
@@ -57,9 +65,9 @@ class Spend:
 
     def expected_margin(self, history: History) -> np.ndarray:
         """Per customer: profit over revenue. Refunds are taken to give up profit in the same proportion."""
-        imagined = self.weight * self.typical
-        profit = history.total(history.profit * history.is_purchase) + imagined * self.margin
-        return np.minimum(profit / (history.total(history.revenue * history.is_purchase) + imagined), 1)
+        imagined, costed = self.weight * self.typical, history.is_purchase & (history.day >= self.costs_from)
+        profit = history.total(history.profit * costed) + imagined * self.margin
+        return np.minimum(profit / (history.total(history.revenue * costed) + imagined), 1)
 
 
 def _without(season: np.ndarray, purchases: Purchases) -> np.ndarray:

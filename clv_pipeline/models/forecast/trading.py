@@ -24,6 +24,8 @@ SHORTEST_OFF_SEASON_DAYS, OPENING_SHIFT_DAYS = 120, 30
 CROWD = 5
 # What a closed day counts for. A sample can miss a stray sale, whose buyer must not have had no chance at all.
 CLOSED = 1e-9
+# Months differ in length, so the next date may be this many spacings away.
+WAITING_SLACK = 1.05
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Trading:
     """The day numbers of each one's first and last day."""
     spacing: float = 1
     """The days from one date that a sale can bear to the next: about 365 for gifts dated by the year."""
+    dates: list[int] = field(default_factory=list)
+    """Where they are that far apart: the day numbers with a purchase."""
 
     @classmethod
     def of(cls, history: History) -> Self:
@@ -48,7 +52,8 @@ class Trading:
         spacing = gaps[gaps < FEWEST_GAPS * np.median(gaps)].mean() if is_coarse else 1
         first = int(days[0])
         closed = _closed_days(days - first, purchases, today - first)
-        return cls([(first + start, first + stop - 1) for start, stop in _long_runs(closed)], float(spacing))
+        closures = [(first + start, first + stop - 1) for start, stop in _long_runs(closed)]
+        return cls(closures, float(spacing), days.tolist() if is_coarse else [])
 
     def exposure(self, first: int, last: int) -> np.ndarray:
         """Per day from `first` to `last`: 1 if open, and next to nothing if closed."""
@@ -57,6 +62,11 @@ class Trading:
         for start, end in self.closures:
             exposure[(days >= start) & (days <= end)] = CLOSED
         return exposure
+
+    def days_waiting(self, today: int) -> int:
+        """With coarse dates: the days since the latest, in which nobody could buy as the next has yet to come."""
+        since = min((today - day for day in self.dates if day <= today), default=0)
+        return since if since <= WAITING_SLACK * self.spacing else 0
 
     def occasions(self, days: int) -> int:
         """The most purchases that one customer can make in so many days, give or take a leap day."""

@@ -19,8 +19,8 @@ SHOCK, STEP, SEASON_ERROR = 0.1, 0.05, 0.15
 MEMORY_SHARE, MEMORY_MONTHS = 1 / 6, (1, 6)
 # A flow has stopped after this many days of silence, if that is also twice its longest earlier gap.
 SILENT_DAYS = 14
-# After a collapse, the level is at most this multiple of what so many latest days support.
-COLLAPSE, LATEST_DAYS = 3, 61
+# After a collapse, the level is at most these multiples of what so many latest days support.
+COLLAPSE = {61: 3, 183: 1.3}
 
 
 def continue_flow(past: np.ndarray, days: Days, season: np.ndarray, *, depletes: bool) -> np.ndarray:
@@ -56,9 +56,12 @@ def continue_flow(past: np.ndarray, days: Days, season: np.ndarray, *, depletes:
         shape *= yearly_pattern(days.months[0] + used, left / np.median(left), noise)[days.months % 12]
     shape *= trend(shape)
 
-    memory, latest = _memory(len(used)), np.flatnonzero(days.is_open[:known])[-LATEST_DAYS:]
-    level = (memory @ counts) / (memory @ days.by_month(shape)[used])
-    return shape[known:] * min(level, COLLAPSE * (max(past[latest].sum(), 0) + 1) / shape[latest].sum())
+    memory = _memory(len(used))
+    levels = [(memory @ counts) / (memory @ days.by_month(shape)[used])]
+    for length, multiple in COLLAPSE.items():
+        latest = np.flatnonzero(days.is_open[:known])[-length:]
+        levels.append(multiple * (max(past[latest].sum(), 0) + 1) / shape[latest].sum())
+    return shape[known:] * min(levels)
 
 
 def recent_total(past: np.ndarray, days: Days) -> float:

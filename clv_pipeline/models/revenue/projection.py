@@ -10,6 +10,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from clv_pipeline.models.forecast.base import Base, Outlook
+from clv_pipeline.models.forecast.one_offs import without_one_offs
 from clv_pipeline.models.history import History
 from clv_pipeline.models.revenue.days import Days
 from clv_pipeline.models.revenue.doubt import EXISTING, OTHERS, Doubt, bounds, combined_variance
@@ -19,6 +20,8 @@ from clv_pipeline.periods import day_number, month_numbers
 
 PARTS = ("existing_customers", "new_customers", "unidentified")
 RECENT_DAYS = 730
+# With a history this long, the business may be forecast to double.
+DOUBLING_DAYS = 60
 # Perfectly even sales without a customer are taken to be this many a day.
 MOST_DAILY_SALES = 100
 
@@ -43,11 +46,13 @@ class Projection:
         """Project every day up to `through`.
 
         `past` has a row for each day of the sample's span, with the whole business's `arrivals`, `identified`
-        revenue and `unidentified` revenue. `anchor` is a day, and what today's customers will spend by then.
+        revenue without one-offs, and `unidentified` revenue. `anchor` is a day, and what today's customers
+        will spend by then.
         """
         arrivals, identified, unidentified = (
             past[name].to_numpy(float) for name in ("arrivals", "identified", "unidentified")
         )
+        sample = without_one_offs(sample, base.ceiling)
         days = Days.of(sample.start, through, identified + unidentified, base.trading)
         # Closures are found from customers' purchases alone, and other sales may have gone on.
         till_days = days.always_open() if unidentified[~days.is_open[: days.known]].any() else days
@@ -59,6 +64,7 @@ class Projection:
                 existing = _existing(base, sample, days, anchor)
                 newcomer = Newcomer.fit(base, sample, days)
                 new = newcomer.revenue(base, continue_flow(arrivals, days, buying, depletes=True), days)
+                new = np.minimum(new, (_most_revenue(identified, days, season) - existing).clip(0))
             anonymous = _unidentified(unidentified, identified, existing + new, till_days, season)
             doubts = (
                 Doubt.fit(identified, days, season, lump, EXISTING),
@@ -100,6 +106,17 @@ def _existing(base: Base, sample: History, days: Days, anchor: tuple[date, float
     shape = days.rhythm[days.known :] * ((monthly / lengths)[month] if any(monthly) else 1)
     last_day, total = anchor
     return shape / shape[: (last_day - sample.end).days].sum() * total
+
+
+def _most_revenue(past: np.ndarray, days: Days, season: np.ndarray) -> np.ndarray:
+    """Per future day: the pace so far, plus as much growth as a history of this length can show.
+
+    In a file's first weeks every customer is seen for the first time. Taken for arrivals, they would multiply
+    the business. The bound loosens quickly, and has no effect after a few months.
+    """
+    shape = days.shape(season)
+    pace = past.sum() / shape[: days.known].sum()
+    return pace * shape[days.known :] * (1 + (days.known / DOUBLING_DAYS) ** 4)
 
 
 def _unidentified(
