@@ -12,6 +12,7 @@ import sqlalchemy
 import yaml
 from dagster._core.storage.event_log import SqliteEventLogStorage
 from dagster._core.storage.sqlite import SQLITE_BUSY_TIMEOUT_SECONDS
+from filelock import FileLock
 
 from clv_pipeline.defs.jobs import clv_refresh
 from clv_pipeline.defs.warehouse import WAREHOUSE, Warehouse
@@ -73,7 +74,9 @@ def project_instance(project: Project) -> Iterator[dg.DagsterInstance]:
             "config": config,
         }
     try:
-        with dg.DagsterInstance.local_temp(str(home), overrides=overrides) as instance:
+        with FileLock(home / "opening.lock"):  # two first runs would both create its tables
+            instance = dg.DagsterInstance.local_temp(str(home), overrides=overrides)
+        with instance:
             yield instance
     except sqlalchemy.exc.OperationalError as error:
         free = shutil.disk_usage(home).free / 1e6
