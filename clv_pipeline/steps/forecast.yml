@@ -30,13 +30,13 @@ customer_value:
     customer_id: {type: VARCHAR, description: A customer with a purchase by the as-of date.}
     as_of: {type: DATE, description: The last day of sales that the row uses.}
     segment: {type: INTEGER, min: 0, nullable: true, description: "In the latest closed period: 0 without a purchase in it, and null for later arrivals."}
-    p_alive: {type: DOUBLE, min: 0, max: 1, description: The chance of still being a customer.}
+    p_alive: {type: DOUBLE, min: 0, max: 1, description: "The chance of still being a customer. It falls with silence, for one-time buyers too, and is at most 20 times the expected purchases a year."}
     p_purchase: {type: DOUBLE, min: 0, max: 1, description: The chance of at least one purchase in the horizon.}
-    expected_purchases: {type: DOUBLE, min: 0, description: Days with a purchase in the horizon.}
+    expected_purchases: {type: DOUBLE, min: 0, description: "Days with a purchase in the horizon. Where sales are dated by the week, month or year, at most one for each such date."}
     expected_revenue: {type: DOUBLE, min: 0, description: "Over the horizon, net of returns and undiscounted."}
     revenue_p10: {type: DOUBLE, min: 0, description: "Revenue falls below this one time in ten. It is 0 unless `p_purchase` is over 0.9."}
     revenue_p90: {type: DOUBLE, min: 0, description: "Revenue exceeds this one time in ten. It is 0 unless `p_purchase` is over 0.1. Ranges do not add up across customers."}
-    expected_profit: {type: DOUBLE, description: That revenue times the customer's margin. It is negative for one served at a loss.}
+    expected_profit: {type: DOUBLE, description: "That revenue times the customer's past margin, shrunk towards everybody's. It is negative for one served at a loss."}
     lifetime_value: {type: DOUBLE, description: "All profit of the next 50 years, discounted. It leaves out the past."}
   figures:
     active_customers: sum(p_alive)

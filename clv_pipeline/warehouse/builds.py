@@ -5,7 +5,7 @@ from datetime import date
 
 from duckdb import DuckDBPyConnection
 
-from clv_pipeline.catalog import Table, catalog, upstream
+from clv_pipeline.catalog import Table, catalog
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def standing(con: DuckDBPyConnection, period: date | None) -> Standing:
         if name == table.name
     ]
     # The page cannot count its own checks, and the terminal gives the same count.
-    checked = [table for table, aside, _ in builds if not aside and table.name in upstream("report")]
+    checked = [table for table, aside, _ in builds if not aside and table.name != "report"]
     return Standing(
         notes=[Note(table, text) for table, _, notes in builds for text in notes],
         checked=checked,
