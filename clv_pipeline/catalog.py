@@ -76,9 +76,10 @@ class Table(_Declaration):
     Its notes must not depend on the share.
     """
     touched_rows: str | None = None
-    """For a SQL model of scope `loads`: a condition on the rows that loads after `$built_load` can change.
+    """For a SQL model: a condition on the rows that can change after `getvariable('built_through')`.
 
-    When loads have only been added, just these rows are built again.
+    When loads (scope `loads`) or days (`as_of`) have only been added, that is the last one that the table holds,
+    and just these rows are built again, at its end. Otherwise it is null.
     """
     grain: tuple[str, ...]
     """The columns that identify a row; none for a table of one row."""

@@ -113,7 +113,7 @@ def _history(sales: pd.DataFrame, as_of: date | str | None) -> History:
         sales["date"].dt.to_timestamp() if isinstance(sales["date"].dtype, pd.PeriodDtype) else sales["date"]
     )
     try:
-        days = pd.to_datetime(dates, format="ISO8601").dt.tz_localize(None)
+        days = pd.to_datetime(dates, format="ISO8601", cache=False).dt.tz_localize(None)
     except (TypeError, ValueError):
         raise ClvError("The date column must hold dates, or text such as 2024-12-31.") from None
     history = History.from_sales(

@@ -58,7 +58,7 @@ def prepare(context: Context) -> None:
 
 def make_room(con: DuckDBPyConnection, tasks: list[Task]) -> None:
     """Drop the tables to be rebuilt whole. Only after a checkpoint do their successors reuse the space."""
-    whole = {task.table.name for task in tasks if not task.table.partitioned and task.built_load is None}
+    whole = {task.table.name for task in tasks if not task.table.partitioned and task.built_through is None}
     if old := whole.intersection(table_names(con)):
         con.execute("".join(f"drop table {name}; " for name in old) + "checkpoint warehouse")
 
@@ -87,12 +87,14 @@ def compute(context: Context, table: Table, periods: list[Period]) -> None:
 def build(context: Context, task: Task, compute: Compute = compute) -> Built:
     con, table, periods = context.con, task.table, task.periods
     set_building(con, periods)
-    if task.built_load is None:
+    con.execute("set variable built_through = ?", [task.built_through])
+    if task.built_through is None:
         _clear(con, table)
     else:
-        touched = str(table.touched_rows).replace("$built_load", str(task.built_load))
-        con.execute(f"delete from {table.name} where {touched}")
-        table = table.model_copy(update={"sql": f"from ({table.sql}\n) where {touched}"})
+        con.execute(f"delete from {table.name} where {table.touched_rows}")
+        # So few rows are not worth splitting for a cluster.
+        patch = {"sql": f"from ({table.sql}\n) where {table.touched_rows}", "split_inputs": ()}
+        table = table.model_copy(update=patch)
     notes: dict[date | None, list[str]] = {}
     aside: set[date | None] = set()
     for group in [[period] for period in periods] if table.scope is Scope.LATEST_PERIOD else [periods]:

@@ -39,15 +39,16 @@ def build_all(context: Context, tasks: list[Task], build: Build) -> list[Built]:
     order.prepare()
     import_steps(by_name)
     make_room(context.con, tasks)
-    ready: list[str] = []
+    ready: set[str] = set()
     running: dict[Future[Built], tuple[str, DuckDBPyConnection]] = {}
     built: dict[str, Built] = {}
     with _process_settings_held(), ThreadPoolExecutor(TABLES_AT_ONCE) as pool:
         try:
             while order.is_active():
-                ready = sorted([*ready, *order.get_ready()], key=_readers)
-                while ready and len(running) < TABLES_AT_ONCE:
-                    name, own = ready.pop(), replace(context, con=another_connection(context.con))
+                ready.update(order.get_ready())
+                while name := _next(ready, [name for name, _ in running.values()]):
+                    ready.remove(name)
+                    own = replace(context, con=another_connection(context.con))
                     log.info("Building %s", name)
                     running[pool.submit(_build_alone, build, own, by_name[name])] = name, own.con
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
@@ -65,9 +66,15 @@ def _build_alone(build: Build, context: Context, task: Task) -> Built:
     return build(context, task)
 
 
-def _readers(name: str) -> tuple[int, str]:
-    """The more tables wait for this one, the sooner it starts."""
-    return sum(name in upstream(other) for other in catalog()), name
+def _next(ready: set[str], running: list[str]) -> str | None:
+    """The table that most others wait for. Two SQL models at once would take more memory and no less time."""
+    if len(running) >= TABLES_AT_ONCE:
+        return None
+    if any(catalog()[name].sql for name in running):
+        ready = {name for name in ready if not catalog()[name].sql}
+    return max(
+        sorted(ready), key=lambda name: sum(name in upstream(other) for other in catalog()), default=None
+    )
 
 
 def _stop(running: dict[Future[Built], tuple[str, DuckDBPyConnection]]) -> None:

@@ -12,7 +12,7 @@ from itertools import accumulate
 from duckdb import DuckDBPyConnection
 
 from clv_pipeline.catalog import PACKAGE, SQL_FOLDER, Scope, Table, catalog, upstream
-from clv_pipeline.periods import Period, Timeline
+from clv_pipeline.periods import DAY, Period, Timeline
 from clv_pipeline.settings import Settings
 from clv_pipeline.warehouse.connection import scalar
 
@@ -26,8 +26,8 @@ class Task:
 
     table: Table
     fingerprints: dict[Period | None, str]
-    built_load: int | None = None
-    """If only the table's `touched_rows` are to be built: the last load that it holds already."""
+    built_through: int | date | None = None
+    """If only the table's `touched_rows` are to be built: the last load or day that it holds already."""
 
     @property
     def periods(self) -> list[Period]:
@@ -122,8 +122,16 @@ class Planner:
                 first = min(part for part in due if part)
                 due = {part for part in current if part and part >= first}
             if due:
-                tasks.append(Task(table, {part: current[part] for part in due}))
+                patch = None if force and asked[table.name] else self._built_through(table)
+                tasks.append(Task(table, {part: current[part] for part in due}, patch))
         return tasks
+
+    def _built_through(self, table: Table) -> date | None:
+        """The earlier as-of date for which the table is fresh. A month end builds it whole, and so in order."""
+        month_end, as_of = self._timeline.month_end, self._timeline.as_of
+        days = (month_end + n * DAY for n in range((as_of - month_end).days if table.touched_rows else 0))
+        held = self._built.get((table.name, None))
+        return next((day for day in days if self._fingerprint_at(table, day) == held), None)
 
     def _asked(self, table: Table, periods: list[Period] | None) -> set[Period | None]:
         closed = self._timeline.periods
@@ -147,7 +155,9 @@ class Planner:
 
     def _fingerprint(self, table: Table, period: Period | None) -> str:
         whole = self._timeline.month_end if table.scope is Scope.MONTH_END else self._timeline.as_of
-        end = period.end if period else whole
+        return self._fingerprint_at(table, period.end if period else whole)
+
+    def _fingerprint_at(self, table: Table, end: date) -> str:
         attributes = self._attributes if "customer_attributes" in upstream(table.name) else None
         loads = self._loads if table.scope is Scope.EVERYTHING else None
         return _digest(self._through[bisect_right(self._days, end)], end, attributes, loads)

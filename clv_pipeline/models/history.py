@@ -117,29 +117,32 @@ class History:
     @classmethod
     def from_sales(cls, sales: pd.DataFrame, end: date | None = None) -> "History":
         """From rows of customer_id, date and amount, with cost and quantity if known."""
-        dates = pd.to_datetime(sales["date"]).to_numpy().astype("datetime64[D]")
+        dates = pd.to_datetime(sales["date"], cache=False).to_numpy().astype("datetime64[D]")
         first, last = dates.min(), dates.max()
         ids, key, customer = _in_key_order(sales["customer_id"])
-        span, is_named = (last - first).astype(int) + 1, customer >= 0
-        cells, cell = np.unique(
-            (customer * span + (dates - first).astype(int))[is_named], return_inverse=True
-        )
+        span = (last - first).astype(int) + 1
+        cell = customer * span + (dates - first).view(np.int64)
+        order = np.argsort(cell)[np.count_nonzero(customer < 0) :]  # those without an id come first
+        cell = cell[order]
+        starts = np.flatnonzero(np.diff(cell, prepend=-1))
+        owner, day = np.divmod(cell[starts], span)
 
         def by_day(column: str) -> np.ndarray:
             """NaN for a day on which no line has a value."""
             if column not in sales:
-                return np.full(len(cells), np.nan)
-            values = sales[column].to_numpy(float, na_value=np.nan)[is_named]
-            is_known = ~np.isnan(values)
-            total = np.bincount(cell, np.where(is_known, values, 0), len(cells)).round(6)
-            return np.where(np.bincount(cell, is_known, len(cells)), total, np.nan)
+                return np.full(len(starts), np.nan)
+            values = sales[column].to_numpy(float, na_value=np.nan)[order]
+            gaps = np.isnan(values)
+            values[gaps] = 0
+            totals = np.add.reduceat(values, starts).round(6)
+            return np.where(np.logical_and.reduceat(gaps, starts), np.nan, totals) if gaps.any() else totals
 
         revenue = by_day("amount")
         everyone = cls(
             ids,
             key,
-            customer=cells // span,
-            day=(first + cells % span).astype(np.int32),
+            customer=owner,
+            day=(first + day).astype(np.int32),
             revenue=revenue,
             profit=(revenue - by_day("cost")).round(6) if "cost" in sales else revenue,
             quantity=by_day("quantity"),

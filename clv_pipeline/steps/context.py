@@ -120,16 +120,19 @@ class Context:
                from customer_days where day <= ? and customer_key between ?::ubigint and ?::ubigint""",
             [through, int(key[0]) if len(key) else 0, int(key.max(initial=0))],
         ).fetchnumpy()
-        row_keys = np.asarray(days["customer_key"])
-        assert (key[1:] > key[:-1]).all() and (row_keys[1:] >= row_keys[:-1]).all(), "rows out of key order"
+        order = np.argsort(days["customer_key"], kind="stable")  # the latest days may follow the others
+        row_keys = np.asarray(days["customer_key"])[order]
+        assert (key[1:] > key[:-1]).all(), "customers out of key order"
         starts = np.searchsorted(row_keys, key)
         counts = np.searchsorted(row_keys, key, side="right") - starts
-        rows = np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
+        rows = order[np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())]
+        customer, day = np.repeat(np.arange(len(key)), counts), np.asarray(days["day"], dtype=np.int32)[rows]
+        assert ((np.diff(day) > 0) | (np.diff(customer) > 0)).all(), "days out of order"
         return History(
             customer_id=pd.Index(people["customer_id"].to_pandas()),
             key=key,
-            customer=np.repeat(np.arange(len(key)), counts),
-            day=np.asarray(days["day"], dtype=np.int32)[rows],
+            customer=customer,
+            day=day,
             revenue=np.asarray(days["revenue"])[rows],
             profit=np.asarray(days["profit"])[rows],
             quantity=np.asarray(days["quantity"])[rows],

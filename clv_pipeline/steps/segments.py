@@ -19,7 +19,7 @@ from clv_pipeline.steps.context import Context, Rows
 
 FORECAST_STEPS = 6
 """The paper advises against more than a few steps, since the chain soon forgets where it began."""
-LABELLED_ROWS, FOUNDING_ROWS = 2_000_000, 100_000
+LABELLED_ROWS, FOUNDING_ROWS = 1_000_000, 100_000
 CENTROID = ["recency_days", "frequency", "monetary"]
 _PERIODS = "(select distinct period, period_number from calendar where period <= $through)"
 

@@ -24,7 +24,10 @@ by_day as (
 -- The hash is slow, so each id is hashed once.
 keys as materialized (
     select customer_id, key_of(customer_id) as customer_key
-    from (select distinct customer_id from {{ ref('invoices') }})
+    from (
+        select distinct customer_id from {{ ref('invoices') }}
+        where invoice_date > coalesce(getvariable('built_through')::date, '-infinity')
+    )
 )
 
 select customer_key, by_day.*, period

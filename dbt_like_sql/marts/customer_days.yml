@@ -4,9 +4,10 @@ description: >-
 group: customers
 scope: as_of
 split_inputs: [invoices]
+touched_rows: day > getvariable('built_through')
 grain: [customer_key, day]
 columns:
-  customer_key: {type: UBIGINT, description: "A hash of the id. Rows are stored in its order, and samples are drawn by it."}
+  customer_key: {type: UBIGINT, description: "A hash of the id. Rows are stored in its order, but for the latest days, and samples are drawn by it."}
   customer_id: {type: VARCHAR, description: The customer.}
   day: {type: DATE, description: A day with at least one invoice.}
   period: {type: DATE, description: "First day of the day's period, which may still be open."}

@@ -4,7 +4,8 @@ description: >-
   refund under the same number, stay on their own days.
 group: sales
 scope: loads
-touched_rows: (source, invoice_id) in (select source, invoice_id from store.sales where load_id > $built_load)
+touched_rows: >-
+  (source, invoice_id) in (select source, invoice_id from store.sales where load_id > getvariable('built_through'))
 grain: [source, invoice_id, invoice_date, customer_id, is_return]
 columns:
   invoice_id: {type: VARCHAR, description: "The file's invoice number. Rows without one get an id starting with `row-`."}

@@ -81,8 +81,7 @@ def assert_same(one, other):
     assert_same_tables(one, other)
     builds = "select table_name, period, stepped_aside, notes::text from store.builds order by all"
     pd.testing.assert_frame_equal(query(one, builds), query(other, builds))
-    for name in ("customers", "customer_days"):
-        assert query(one, f"select customer_key from {name}").customer_key.is_monotonic_increasing
+    assert query(one, "select customer_key from customers").customer_key.is_monotonic_increasing
     assert not one.scratch.exists()
 
 
@@ -114,6 +113,8 @@ def test_a_cluster_builds_what_one_machine_builds_at_first_and_later(client, add
     )
     assert all(ran.values())
 
+    is_next = ~is_early & (pd.to_datetime(sales["date"]) < "2023-07-20")
+    both(sales[is_next])  # days within the month, which are only added
     both(sales[~is_early])
     # Inputs that are fresh, and so come from the warehouse, and several periods of one table.
     both(tables=["customer_value", "two_stage_scores"], force=True)

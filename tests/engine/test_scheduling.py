@@ -32,12 +32,12 @@ def test_a_failure_stops_the_other_tables_queries_and_publishes_nothing(shop_cop
 
     def fail_or_never_end(context, task):
         both_started.wait()
-        if task.table.name == "customers":
+        if task.table.name == "forecast_model":
             raise ClvError("the cause")
         context.con.execute("select sum(hash(range)) from range(1000000000000000)")
 
     monkeypatch.setattr(run, "build", fail_or_never_end)
     monkeypatch.setattr(scheduling, "TABLES_AT_ONCE", 2)
     with pytest.raises(ClvError, match="the cause"):
-        build(shop_copy.folder, tables=["customers", "period_rfm"], force=True)
+        build(shop_copy.folder, tables=["forecast_model", "period_clusters"], force=True)
     assert shop_copy.warehouse.read_bytes() == before

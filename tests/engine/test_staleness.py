@@ -126,3 +126,14 @@ def test_upgrading_a_library_makes_everything_stale(shop_copy, monkeypatch):
     monkeypatch.setattr(staleness, "distributions", lambda name: [SimpleNamespace(version="99")])
     monkeypatch.setattr(staleness, "code_digest", staleness.code_digest.__wrapped__)
     assert rebuilt(refresh(shop_copy.folder)).keys() == catalog().keys()
+
+
+def test_days_added_within_a_month_give_the_tables_of_a_rebuild(tmp_path):
+    options, ends = (
+        {"period": "month", "horizon": "2 months"},
+        ["2022-07-31", "2022-08-10", "2022-08-11", "2022-08-25"],
+    )
+    for end in ends:
+        project = build(tmp_path / "daily", SALES[SALES.date <= end], **options)
+    assert not query(project, "select customer_key from customer_days").customer_key.is_monotonic_increasing
+    assert_same_tables(project, build(tmp_path / "fresh", SALES[SALES.date <= end], **options))
