@@ -142,7 +142,7 @@ class History:
             ids,
             key,
             customer=owner,
-            day=(first + day).astype(np.int32),
+            day=(day_number(first.item()) + day).astype(np.int32),
             revenue=revenue,
             profit=(revenue - by_day("cost")).round(6) if "cost" in sales else revenue,
             quantity=by_day("quantity"),
