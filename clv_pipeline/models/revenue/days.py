@@ -61,7 +61,7 @@ def _rhythm(revenue: np.ndarray, month: np.ndarray) -> np.ndarray:
     place = day - (length.cumsum() - length)[month]
     place[length.cumsum() - 1] = 30  # every month's last day is alike
     for kind in (day % 7, place):
-        rhythm *= _effects(kind[used], revenue[used] / mean[month[used]], kind.max() + 1)[kind]
+        rhythm *= _effects(kind[used], revenue[used] / mean[month[used]], int(kind.max()) + 1)[kind]
     rhythm = rhythm.clip(LEAST_WEIGHT)
     return rhythm / (np.bincount(month, rhythm) / length)[month]
 

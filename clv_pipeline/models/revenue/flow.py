@@ -75,7 +75,8 @@ def has_stopped(past: np.ndarray, days: Days) -> bool:
     events = np.flatnonzero(past > 0)
     if not len(events):
         return True
-    return bool(len(past) - events[-1] > max(SILENT_DAYS, 2 * np.diff(events, prepend=events[0]).max()))
+    longest_gap = int(np.diff(events, prepend=events[0]).max())
+    return len(past) - int(events[-1]) > max(SILENT_DAYS, 2 * longest_gap)
 
 
 def _memory(months: int) -> np.ndarray:

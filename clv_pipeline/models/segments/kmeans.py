@@ -72,7 +72,7 @@ class PeriodSegments:
         self._founders, self._founder_counts = _distinct(np.r_[self._founders, rfm], counts)
         distinct = len(self._founders)
         needed = ELBOW_CANDIDATES if self.segments == "elbow" else self.segments
-        self.settled_ = whole and counts.sum() >= FOUNDING_BUYERS and distinct >= needed
+        self.settled_ = whole and int(counts.sum()) >= FOUNDING_BUYERS and distinct >= needed
         lacks_segments = self._drawn_from < min(needed, distinct)
         if self.settled_ or lacks_segments or distinct >= 2 * self._drawn_from:
             self._draw_segments()
