@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from clv_pipeline.catalog import catalog
-from clv_pipeline.engine.builder import prepare, set_building
+from clv_pipeline.engine.builder import prepare, set_building, set_variables
 from clv_pipeline.engine.checks import run_checks
 from clv_pipeline.engine.timeline import find_timeline
 from clv_pipeline.steps.context import Context
@@ -34,6 +34,7 @@ def context(shop):
     with working_copy(shop) as copy:
         context = Context(copy.con, shop.settings(), find_timeline(copy.con, shop.settings()))
         prepare(context)
+        set_variables(context)
         copy.con.execute("insert into customer_attributes (customer_id) values ('someone')")
         yield context
 

@@ -43,9 +43,8 @@ def set_variables(context: Context) -> None:
 
 
 def prepare(context: Context) -> None:
-    """Set the variables that SQL may read, create missing tables, and drop periods that are not closed."""
+    """Create missing tables, and drop periods that are not closed."""
     con = context.con
-    set_variables(context)
     set_building(con, context.periods)
     gone = "period not in (select period from building)"
     for table in catalog().values():

@@ -81,14 +81,14 @@ class Context:
 
         It reads `customers` and `customer_days`, so list both as inputs.
         """
-        total = self._purchasers(through)
+        total = self.purchasers(through)
         size = total if limit is None else min(limit, total)
         return self._history(through, after_key=-1, size=size, weight=total / size if size else 1.0)
 
     def batches(self, through: date) -> Iterator[History]:
         """Everyone who had bought by `through`, a bounded number at a time."""
         key = -1
-        for _ in range(0, self._purchasers(through), BATCH_CUSTOMERS):
+        for _ in range(0, self.purchasers(through), BATCH_CUSTOMERS):
             batch = self._history(through, after_key=key, size=BATCH_CUSTOMERS, weight=1.0)
             key = int(batch.key[-1])
             yield batch
@@ -102,7 +102,8 @@ class Context:
                 where customer_key in (from wanted_keys) order by customer_key"""
         )
 
-    def _purchasers(self, through: date) -> int:
+    def purchasers(self, through: date) -> int:
+        """How many had bought by `through`."""
         counted = self.con.execute("select count(*) from customers where first_purchase_date <= ?", [through])
         return int(counted.fetchall()[0][0])
 

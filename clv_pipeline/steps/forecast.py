@@ -15,6 +15,7 @@ from clv_pipeline.models.history import History
 from clv_pipeline.periods import day_number
 from clv_pipeline.settings import Settings
 from clv_pipeline.steps.context import Context, Rows
+from clv_pipeline.warehouse.connection import scalar
 
 
 def forecast_model(context: Context) -> Rows:
@@ -76,9 +77,6 @@ def _forecaster(settings: Settings) -> Forecaster:
 
 
 def _sample(context: Context) -> History:
-    customers, days = context.con.execute(
-        """select (select count(*) from customers where first_purchase_date <= $through),
-                  (select count(*) from customer_days where day <= $through)""",
-        {"through": context.month_end},
-    ).fetchall()[0]
-    return context.history(context.month_end, sample_size(customers, days))
+    through = context.month_end
+    days = scalar(context.con, "select count(*) from customer_days where day <= ?", through)
+    return context.history(through, sample_size(context.purchasers(through), days))

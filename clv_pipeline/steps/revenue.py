@@ -131,8 +131,9 @@ def _register_one_offs(context: Context, ceiling: float | None) -> pd.DataFrame:
     days["share"] = counted_shares(
         days["customer_key"].factorize()[0], days["revenue"].to_numpy(), ceiling or 0
     )
-    context.register("one_offs", days[days["share"] < 1])
-    return days[days["share"] < 1]
+    one_offs = days[days["share"] < 1]
+    context.register("one_offs", one_offs)
+    return one_offs
 
 
 def _spans(context: Context) -> dict[str, tuple[date, date]]:
