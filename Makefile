@@ -8,6 +8,7 @@ demo: $(VENV)/.installed
 	$(BIN)/clv demo
 
 test: $(VENV)/.installed
+	$(BIN)/python -m compileall -q clv_pipeline
 	$(BIN)/pytest --numprocesses auto --dist loadscope --no-loadscope-reorder
 
 lint: $(VENV)/.installed

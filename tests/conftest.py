@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -11,6 +12,7 @@ from tests.support import build
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")
+gc.set_threshold(50_000)  # or Python would keep walking the libraries' lasting objects
 
 
 @pytest.fixture(scope="session")

@@ -38,7 +38,7 @@ app.command()(upkeep.forget)
 
 
 def main() -> None:
-    gc.set_threshold(200_000)  # importing the libraries makes a million lasting objects, and little garbage
+    gc.set_threshold(1_000_000)  # importing the libraries makes a million lasting objects, and little garbage
     redirect_as_utf8()
     try:
         with plain_errors():

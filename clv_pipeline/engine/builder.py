@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from datetime import date, datetime
+from functools import lru_cache
 from typing import Any
 
 import pandas as pd
@@ -74,11 +75,13 @@ def drop_derived(con: DuckDBPyConnection, keep: Collection[str] = ()) -> None:
     con.execute(f"update store.builds set fingerprint = null, notes = [] where {others}", [list(keep)])
 
 
-def set_building(con: DuckDBPyConnection, periods: list[Period]) -> None:
-    rows = ", ".join(f"(date '{period.start}', date '{period.end}', {period.number})" for period in periods)
-    con.execute("create or replace temp table building (period date, period_end date, period_number integer)")
-    if rows:
-        con.execute(f"insert into building values {rows}")
+def set_building(con: DuckDBPyConnection, periods: Collection[Period]) -> None:
+    con.execute(
+        """create or replace temp table building as
+           select unnest(?::date[]) as period, unnest(?::date[]) as period_end,
+                  unnest(?::integer[]) as period_number""",
+        [[one.start for one in periods], [one.end for one in periods], [one.number for one in periods]],
+    )
 
 
 def compute(context: Context, table: Table, periods: list[Period]) -> None:
@@ -95,7 +98,8 @@ def build(context: Context, task: Task, compute: Compute = compute) -> Built:
         con.execute(f"create or replace temp table {name} ({_columns(catalog()[name])})")
     without = sorted({catalog()[name].stage for name in task.absent if name in table.inputs})
     done_without = [f"The {stage} stage failed, so {table.name} was built without it." for stage in without]
-    set_building(con, periods)
+    turn_to = lru_cache(maxsize=1)(lambda *chosen: set_building(con, chosen))
+    turn_to(*periods)
     con.execute("set variable built_through = ?", [task.built_through])
     if task.built_through is None and not table.is_view:
         _clear(con, table)
@@ -109,7 +113,7 @@ def build(context: Context, task: Task, compute: Compute = compute) -> Built:
     for group in [[period] for period in periods] if table.scope is Scope.LATEST_PERIOD else [periods]:
         key = group[-1].start if group else None
         step_context = replace(context, without=without, notes=notes.setdefault(key, [*done_without]))
-        set_building(con, group)
+        turn_to(*group)
         try:
             if table.scope is Scope.LATEST_PERIOD:
                 _follow_inputs_aside(con, table, group[0])
@@ -119,11 +123,11 @@ def build(context: Context, task: Task, compute: Compute = compute) -> Built:
             notes[key] = [str(reason)]
             aside |= {period.start for period in group} or {None}
 
-    set_building(con, [period for period in periods if period.start not in aside])
+    turn_to(*(period for period in periods if period.start not in aside))
     findings = [] if None in aside else run_checks(con, table)
     if any(finding.blocks for finding in findings):
         raise CheckFailed(findings)
-    set_building(con, periods)
+    turn_to(*periods)
     _record(con, task, notes, aside, findings)
     return Built(
         task.table,

@@ -11,12 +11,12 @@ from dataclasses import replace
 from graphlib import TopologicalSorter
 
 from duckdb import DuckDBPyConnection
-from threadpoolctl import threadpool_limits
 
 from clv_pipeline.catalog import catalog, upstream
 from clv_pipeline.engine.builder import Build, build, make_room, set_variables
 from clv_pipeline.engine.outcome import Built
 from clv_pipeline.engine.staleness import Task
+from clv_pipeline.models.threads import one_thread
 from clv_pipeline.project import Project
 from clv_pipeline.steps.context import Context
 from clv_pipeline.warehouse.connection import another_connection
@@ -98,6 +98,6 @@ def _stop(running: dict[Future[Built], tuple[str, DuckDBPyConnection]]) -> None:
 @contextmanager
 def _process_settings_held() -> Iterator[None]:
     """Fits change two settings of the whole process and then put them back, which would upset a concurrent fit."""
-    with threadpool_limits(1), warnings.catch_warnings():
+    with one_thread(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "lbfgs failed to converge")  # the networks stop early on purpose
         yield

@@ -45,14 +45,15 @@ def remove_clutter(
         kinds[TOTAL_ROW] += f" or {_is_undated_total(cells, anchor, labels)}"
         kinds["remark"] = _is_remark(cells, [*numbers, *labels])
 
-    # Only these rows can be clutter, and a clean file has next to none.
-    unlike_a_date = f"{anchor.sql} is null or {anchor.sql} < '0' or {anchor.sql} >= ':'"
-    if anchor.typed:
-        unlike_a_date = f"{anchor.value} is null"
-    rows = " union ".join(
-        f"select rowid as position, * from {table.cells} where {where}"
-        for where in (unlike_a_date, *bare_totals)
+    suspects = table.store(
+        " union ".join(
+            f"select rowid as position from {table.cells} where {where}"
+            for where in (_unlike_a_record(anchor, is_number=bool(numbers)), *bare_totals)
+        )
     )
+    if not table.all(f"from {suspects} limit 1"):
+        return Counter()
+    rows = f"select rowid as position, * from {table.cells} where rowid in (from {suspects})"
     cases = " ".join(f"when {condition} then '{kind}'" for kind, condition in kinds.items())
     clutter = (
         table.store(f"select position, case {cases} end as kind from ({rows})") + " where kind is not null"
@@ -78,6 +79,16 @@ def remove_unlabelled_total(table: TextTable, money: Column, others: Sequence[Co
                 table.con.execute(f"delete from {table.name} where {bare}")
                 return Counter([TOTAL_ROW])
     return Counter()
+
+
+def _unlike_a_record(anchor: Column, is_number: bool) -> str:
+    """Beside totals, only these rows can be clutter, and a clean file has next to none."""
+    if anchor.typed:
+        return f"{anchor.value} is null"
+    unlike = f"({anchor.sql} is null or {anchor.sql} < '0' or {anchor.sql} >= ':')"
+    if is_number:
+        return unlike
+    return f"{unlike} and {_lowered(anchor.sql)} in ('', {_lowered(literal(anchor.header))})"
 
 
 def _lowered(value: str) -> str:

@@ -33,6 +33,7 @@ SIGNS = {
     "HK$": "HKD",
     "EURO": "EUR",
 }
+_MARKS = {*SIGNS, *CODES.split()}
 # Matches upper-case text. Longer words come first, so that KRW is not taken for KR.
 PATTERN = "EURO|" + CODES.replace(" ", "|") + r"|[A-Z]{0,2}\p{Sc}|(?:KR|RS|FR|FT|ZŁ|KČ)\.?"
 
@@ -45,7 +46,7 @@ def canonical(mark: str) -> str:
 
 
 def is_currency(word: str) -> bool:
-    return word.upper() in SIGNS or word.upper() in CODES.split()
+    return word.upper() in _MARKS
 
 
 def same_currency(first: str, second: str) -> bool:

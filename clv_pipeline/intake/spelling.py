@@ -4,6 +4,7 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 
 from clv_pipeline.intake.currency import canonical, is_currency
 
@@ -22,6 +23,7 @@ def spelling(header: str) -> str:
     return "".join(_words(header)) or header.strip()
 
 
+@lru_cache(maxsize=4096)
 def key(header: str) -> str:
     """What a header means: `Amount (EUR)` is an amount, and `Date (UTC)` a date."""
     return "".join(word for word in _words(header) if word != "utc" and not is_currency(word))

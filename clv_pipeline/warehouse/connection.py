@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,8 @@ _RELATIONS = """
     select schema_name, table_name, kind where database_name = 'warehouse' and schema_name in ('main', 'keyed')"""
 
 Row = dict[str, Any]
+
+_shared: ContextVar[dict[Project, DuckDBPyConnection | None] | None] = ContextVar("shared", default=None)
 
 
 def scalar(con: DuckDBPyConnection, sql: str, *parameters: Any) -> Any:
@@ -58,7 +61,7 @@ def read_by_key(con: DuckDBPyConnection) -> DuckDBPyConnection:
 
 def as_users_see_it(con: DuckDBPyConnection) -> DuckDBPyConnection:
     """A second connection, on which a table's name means its view again."""
-    return con.cursor().execute("use warehouse")
+    return con.cursor().execute("use warehouse; set enable_progress_bar = false")
 
 
 def create_store(con: DuckDBPyConnection) -> None:
@@ -100,14 +103,35 @@ def connect(path: Path, *, read_only: bool) -> DuckDBPyConnection:
 
 def another_connection(con: DuckDBPyConnection) -> DuckDBPyConnection:
     """A connection to the same warehouse for another thread, with temporary tables and variables of its own."""
-    return read_by_key(con.cursor().execute("use warehouse; set enable_progress_bar = false"))
+    return read_by_key(as_users_see_it(con))
 
 
 def published(project: Project) -> DuckDBPyConnection:
     """A read-only snapshot of the warehouse. It neither waits for a run nor holds one up."""
     if not project.warehouse.exists():
         raise ClvError(f"Nothing is loaded in {project.folder} yet. Start with: clv run FILE")
-    return connect(project.warehouse, read_only=True)
+    shared = _shared.get() or {}
+    if project not in shared:
+        return connect(project.warehouse, read_only=True)
+    shared[project] = opened = shared[project] or connect(project.warehouse, read_only=True)
+    return as_users_see_it(opened)
+
+
+@contextmanager
+def sharing_snapshots(project: Project) -> Iterator[None]:
+    """While nobody else can publish: let this thread's snapshots share a database, which is slow to start."""
+    token = _shared.set({project: None})
+    try:
+        yield
+    finally:
+        release_snapshot(project)
+        _shared.reset(token)
+
+
+def release_snapshot(project: Project) -> None:
+    """The next snapshot opens the file anew. Those still in use keep the old one."""
+    if project in (shared := _shared.get() or {}):
+        shared[project] = None
 
 
 @contextmanager

@@ -97,9 +97,12 @@ _OWN_ADDRESSES = f"""
 
 def depends_on_the_day(con: DuckDBPyConnection) -> bool:
     """Whether there are contact details, of which only those seen by the as-of date may be used."""
-    details = """select count(email) + count(phone) > 0 or (count(name) > 0
-        and min(source) <> max(source)) from store.buyers"""
-    return bool(scalar(con, details))
+    details = """select count(email) + count(phone) > 0, count(name) > 0 from store.buyers
+        where email is not null or phone is not null or name is not null"""
+    has_addresses, has_names = con.execute(details).fetchall()[0]
+    return bool(
+        has_addresses or (has_names and scalar(con, "select min(source) <> max(source) from store.buyers"))
+    )
 
 
 def find_links(con: DuckDBPyConnection, through: date) -> list[tuple[str | None, str, str, str]]:

@@ -14,7 +14,7 @@ import stat
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,7 +24,13 @@ from filelock import FileLock, Timeout
 from clv_pipeline.errors import ClvError
 from clv_pipeline.project import Project, remove_folder
 from clv_pipeline.quoting import literal
-from clv_pipeline.warehouse.connection import STORAGE, connect, read_by_key
+from clv_pipeline.warehouse.connection import (
+    STORAGE,
+    connect,
+    read_by_key,
+    release_snapshot,
+    sharing_snapshots,
+)
 from clv_pipeline.warehouse.migration import Upgrade, upgrade
 from clv_pipeline.warehouse.report_file import stored_report
 from clv_pipeline.warehouse.views import show_keyed_tables
@@ -76,6 +82,7 @@ class WorkingCopy:
             stray_log.replace(stray_log.with_suffix(".stray-wal"))
         mode = (target if target.exists() else self.path).stat().st_mode
         self.path.chmod(stat.S_IMODE(mode) & 0o444)
+        release_snapshot(self.project)
         _take_over(self.project, self.path)
         if report:
             _rename(draft, self.project.report_file)
@@ -87,6 +94,7 @@ class WorkingCopy:
 def working_copy(project: Project) -> Iterator[WorkingCopy]:
     """Wait for our turn, then open a private copy. It is thrown away unless it is published."""
     with turn(project):
+        release_snapshot(project)  # and with it, its memory
         remove_folder(project.scratch)  # what a killed run left behind
         project.scratch.mkdir(
             exist_ok=True
@@ -160,6 +168,7 @@ def turn(project: Project) -> Iterator[None]:
         log.warning("Waiting for another run on this project to finish")
         lock.acquire()
     try:
-        yield
+        with sharing_snapshots(project) if lock.lock_counter == 1 else nullcontext():
+            yield
     finally:
         lock.release()

@@ -5,9 +5,9 @@ from typing import Literal, Self
 import numpy as np
 from scipy.cluster.vq import vq
 from sklearn.cluster import KMeans
-from threadpoolctl import threadpool_limits
 
 from clv_pipeline.models.segments.rfm import LogScale
+from clv_pipeline.models.threads import one_thread
 
 ELBOW_CANDIDATES = 10
 FOUNDING_BUYERS = 200
@@ -19,7 +19,7 @@ TOLERANCE = 1e-3
 
 
 def _kmeans(points: np.ndarray, buyers: np.ndarray, k: int) -> KMeans:
-    with threadpool_limits(1):  # Sums taken in another order could pick another local optimum.
+    with one_thread():  # Sums taken in another order could pick another local optimum.
         return KMeans(k, n_init=10, random_state=0).fit(points, sample_weight=buyers)
 
 

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 from scipy.optimize import brentq
-from threadpoolctl import threadpool_limits
 
 from clv_pipeline.errors import NotEnoughData
 from clv_pipeline.models.history import History
+from clv_pipeline.models.threads import one_thread
 from clv_pipeline.models.two_stage.features import (
     ATTRIBUTE_PREFIXES,
     MONEY,
@@ -138,14 +138,14 @@ class TwoStageModel:
         samples = samples[samples["role"] != "test"].sort_values("customer_id", ignore_index=True)
         empty = [name for name in samples if samples[name].isna().all() and name not in SALES_FEATURES]
         samples = samples.drop(columns=empty)
-        with threadpool_limits(1):
+        with one_thread():
             self.purchase_ = PurchaseModel.learn(Encoding.learn(samples, window), samples)
             self.profit_ = ProfitModel.learn(self.purchase_, samples)
         return self
 
     def learn_season(self, history: History) -> Self:
         """Let `score` allow for the season. `history` ends where the window that was learnt does."""
-        with threadpool_limits(1):
+        with one_thread():
             self.purchase_.season = SeasonShift.learn(history, self.purchase_.encoding.window)
         return self
 
