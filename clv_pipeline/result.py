@@ -74,14 +74,12 @@ class Result:
 
     @cached_property
     def charts(self) -> dict[str, "Chart"]:
-        """The report's charts by name, for the latest closed period. A notebook draws them; `svg()` saves one."""
-        from clv_pipeline.report.gallery import CHARTS, charts
+        """The report's charts by name, for the latest closed period. A notebook draws them."""
+        from clv_pipeline.report.gallery import CHARTS, charts_of
+        from clv_pipeline.report.source import Source
 
-        latest = [period.start for period in self._timeline.periods[-1:]]
-        wanted = [
-            (name, start) for name in CHARTS for start in (latest if catalog()[name].partitioned else [None])
-        ]
-        return {key: chart for name, start in wanted for key, chart in charts(self._con, name, start).items()}
+        source = Source(self._con, self._timeline.latest or date.min)
+        return {name: chart for table in CHARTS for name, chart in charts_of(source, table).items()}
 
     def explain(self, customer_id: object) -> "Explanation":
         """What `clv explain` prints, as data."""

@@ -23,7 +23,7 @@ def run_commands(page, folder):
     commands = [
         shlex.split(line, comments=True) for block in examples(page, "sh") for line in block.splitlines()
     ]
-    commands = [words[1:] for words in commands if words[:1] == ["clv"] and words[1] != "ui"]
+    commands = [words[1:] for words in commands if words[:1] == ["clv"] and words[1] not in ("serve", "ui")]
     assert commands
     for words in commands:
         printed = clv(*words, cwd=folder).stdout.splitlines()

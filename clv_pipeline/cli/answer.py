@@ -19,6 +19,7 @@ def print_answer(project: Project, timeline: Timeline) -> None:
     folder = project.folder.relative_to(here) if project.folder.is_relative_to(here) else project.folder
     say(f"\nThe report: {folder / project.report_file.name}")
     option = f"--project {shell_word(str(folder))}"
+    say(f"The app: clv serve {option}")
     say(f"Every customer: clv export customer_value --output customers.xlsx {option}")
 
 

@@ -1,20 +1,18 @@
 """The command that explains one customer's forecast."""
 
-import math
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from clv_pipeline.cli.options import ProjectOption
 from clv_pipeline.cli.terminal import say
+from clv_pipeline.report.words import chance
 from clv_pipeline.text import columns, money
 
 if TYPE_CHECKING:
     from clv_pipeline.questions.explain import Explanation
 
 SHOWN_DAYS = 8
-# Reasons that change the forecast by less than this share are shown together.
-SMALLEST_REASON = 0.03
 
 
 def explain(
@@ -62,8 +60,8 @@ def _forecast(found: "Explanation") -> None:
     value = found.customer_value
     say(f"\nThe next {found.horizon}", bold=True)
     rows = [
-        ["Chance of still being a customer", _chance(value["p_alive"])],
-        ["Chance of a purchase", _chance(value["p_purchase"])],
+        ["Chance of still being a customer", chance(value["p_alive"])],
+        ["Chance of a purchase", chance(value["p_purchase"])],
         [
             "Next purchase, if there is one",
             f"about {value['next_purchase_date']}" if value["next_purchase_date"] else "none",
@@ -79,16 +77,12 @@ def _forecast(found: "Explanation") -> None:
 
 
 def _reasons(found: "Explanation") -> None:
-    reasons = found.reasons
-    main = {words: factor for words, factor in reasons.factors.items() if abs(factor - 1) >= SMALLEST_REASON}
-    if rest := [factor for words, factor in reasons.factors.items() if words not in main]:
-        main["all smaller reasons together"] = math.prod(rest)
-    total = reasons.purchases * reasons.amount
-    start = f"{reasons.purchases:,.2f} {reasons.what}, of {money(reasons.amount)} each"
-    rows = [[start, "", money(total)]]
-    for words, factor in main.items():
-        total *= factor
-        rows.append([words.capitalize(), f"x {factor:#.3g}", money(total)])
+    from clv_pipeline.questions.explain import reason_steps
+
+    rows = [
+        [step["words"], "" if step["factor"] is None else f"x {step['factor']:#.3g}", money(step["revenue"])]
+        for step in reason_steps(found.reasons)
+    ]
     say("\nWhy", bold=True)
     say(columns(["", "Factor", "Revenue"], rows))
 
@@ -100,12 +94,12 @@ def _methods(found: "Explanation") -> None:
     )
     if row := found.bgbb_scores:
         lines["BG/BB"] = (
-            f"{_chance(row['p_alive'])} still a customer, {_chance(row['p_purchase'])} to buy; "
+            f"{chance(row['p_alive'])} still a customer, {chance(row['p_purchase'])} to buy; "
             f"all future {word} {money(row['residual_value'])}, discounted."
         )
     if row := found.two_stage_scores:
         lines["Two-stage"] = (
-            f"{_chance(row['p_purchase'])} to buy by {row['window_end']}; "
+            f"{chance(row['p_purchase'])} to buy by {row['window_end']}; "
             f"expected {word} {money(row['expected_profit'])}."
         )
     if row := found.segment_value:
@@ -130,7 +124,3 @@ def _win_back(found: "Explanation") -> None:
         say(f"Number {row['rank']:,} on the win-back list, in the {row['group']} group.")
     else:
         say("Not on the win-back list.")
-
-
-def _chance(probability: float) -> str:
-    return "over 99%" if probability > 0.99 else "under 1%" if probability < 0.01 else f"{probability:.0%}"

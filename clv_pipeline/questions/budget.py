@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,16 +18,15 @@ from clv_pipeline.periods import DAY, MONTH, YEAR, Calendar, Period
 from clv_pipeline.project import Project
 from clv_pipeline.questions.allocation import Allocation
 from clv_pipeline.questions.fresh import fresh_context
+from clv_pipeline.questions.levers import Levers
 from clv_pipeline.questions.workbook import write_workbook
 from clv_pipeline.report import facts
 from clv_pipeline.steps.context import Context
-from clv_pipeline.steps.forecast import sample, stored_model
 from clv_pipeline.steps.revenue import projection
-from clv_pipeline.warehouse.connection import Row
+from clv_pipeline.warehouse.connection import Row, another_connection
 from clv_pipeline.warehouse.reading import drafted, write_rows
 
 TABLES = ["revenue_totals", "revenue_bridge"]
-SCENARIO_CUSTOMERS = 5_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,26 +71,50 @@ def budget(
     """`year` is the one in which the fiscal year starts. The default holds the day after the as-of date."""
     scenario = Scenario.parse(scenarios)
     with fresh_context(project, TABLES) as context:
-        con, as_of, chosen = context.con, context.as_of, _fiscal_year(context, year)
-        allocation, totals = Allocation(context, by), projection(context)
-        usual = totals.scales.open * np.array([totals.streams[name].daily for name in PARTS])
-        days = pd.date_range(as_of + DAY, periods=usual.shape[1], unit="s")
+        return Budgeter(context).budget(year, by, scenario)
+
+
+class Budgeter:
+    """Budgets of one forecast. It keeps whatever is slow to find, and several threads may use it."""
+
+    def __init__(self, context: Context) -> None:
+        self._context, self._totals, con = context, projection(context), context.con
+        self._usual = self._totals.scales.open * np.array(
+            [self._totals.streams[name].daily for name in PARTS]
+        )
+        self._facts: dict[str, Any] = {
+            "currency": facts.currency(con),
+            "bridge": facts.bridge(con, "revenue_bridge", "The same dates before"),
+            "tests": facts.revenue_tests(con),
+            "notes": facts.notes(con, "forecast_model", "revenue_model"),
+        }
+        self._years = Calendar(YEAR, context.settings.year_start)
+        self._current = self._years.period_of(context.as_of + DAY)
+        self.years = range(
+            self._years.period_of(context.timeline.first_sale).start.year, self._current.start.year + 4
+        )
+        """Those in which a fiscal year with a budget starts."""
+        self.allocation = cache(lambda by: Allocation(self._apart(), by))
+        self.levers = cache(lambda: Levers(self._apart(), self._usual.shape[1]))
+
+    def budget(self, year: int | None, by: str | None, scenario: Scenario) -> Budget:
+        as_of, chosen, allocation = self._context.as_of, self._fiscal_year(year), self.allocation(by)
+        days = pd.date_range(as_of + DAY, periods=self._usual.shape[1], unit="s")
         inside = (days >= pd.Timestamp(chosen.start)) & (days <= pd.Timestamp(chosen.end))
-        factors, effects = _effects(context, scenario, usual, inside)
-        ahead = pd.DataFrame((usual * factors).T, days, list(PARTS)).resample("MS").sum()
+        factors, effects = self._effects(scenario, inside)
+        ahead = pd.DataFrame((self._usual * factors).T, days, list(PARTS)).resample("MS").sum()
 
         months = pd.date_range(YEAR.shift(chosen.start, -1), chosen.end, freq="MS", unit="s")
-        sold = allocation.sold(months[0].date(), chosen.end).reindex(months, fill_value=0)
-        ahead = ahead.reindex(months, fill_value=0)
+        sold, ahead = allocation.sold(months), ahead.reindex(months, fill_value=0)
         revenue = sold.add(allocation.forecast(ahead), fill_value=0)
-        is_known = months >= pd.Timestamp(context.timeline.first_sale.replace(day=1))
+        is_known = months >= pd.Timestamp(self._context.timeline.first_sale.replace(day=1))
         summary = ahead[12:].assign(sold=sold.sum(axis=1), revenue=revenue.sum(axis=1))
 
         def bounds(first: date, last: date, row: pd.Series) -> tuple[float, float]:
             """The forecast's own range, in proportion to what a scenario makes of it."""
             if last <= as_of:
                 return row["sold"], row["sold"]
-            made = totals.over([(max(first, as_of + DAY), last)]).iloc[0]
+            made = self._totals.over([(max(first, as_of + DAY), last)]).iloc[0]
             scale = (row["revenue"] - row["sold"]) / made["total"] if made["total"] else 0
             return row["sold"] + scale * made["total_p10"], row["sold"] + scale * made["total_p90"]
 
@@ -101,51 +126,33 @@ def budget(
             year=chosen,
             as_of=as_of,
             by=allocation.name,
-            currency=facts.currency(con),
             rows=_rows(revenue, is_known, allocation.name),
             months=summary.rename_axis("month").reset_index(),
             low=low,
             high=high,
             scenario=scenario,
             effects=effects,
-            bridge=facts.bridge(con, "revenue_bridge", "The same dates before"),
-            tests=facts.revenue_tests(con),
-            notes=facts.notes(con, "forecast_model", "revenue_model"),
+            **self._facts,
         )
 
+    def _apart(self) -> Context:
+        return replace(self._context, con=another_connection(self._context.con))
 
-def _fiscal_year(context: Context, year: int | None) -> Period:
-    years = Calendar(YEAR, context.settings.year_start)
-    current, first = years.period_of(context.as_of + DAY), years.period_of(context.timeline.first_sale)
-    if year is None:
-        return current
-    if not first.start.year <= year <= current.start.year + 3:
-        raise ClvError(
-            f"--year cannot be {year}: choose one from {first.start.year} to {current.start.year + 3}."
-        )
-    return years.period(current.number + year - current.start.year)
+    def _fiscal_year(self, year: int | None) -> Period:
+        if year is None:
+            return self._current
+        if year not in self.years:
+            raise ClvError(f"--year cannot be {year}: choose one from {self.years[0]} to {self.years[-1]}.")
+        return self._years.period(self._current.number + year - self._current.start.year)
 
-
-def _effects(
-    context: Context, scenario: Scenario, usual: np.ndarray, inside: np.ndarray
-) -> tuple[np.ndarray, pd.DataFrame]:
-    """The scenario's factors on the `usual` daily parts, and what each lever changes."""
-    factors, rows = np.ones(usual.shape), {}
-    if scenario.changes:
-        model, settings = stored_model(context), context.settings
-        customers = model.usable(
-            context.described(sample(context, context.as_of, SCENARIO_CUSTOMERS), model.covariates.attributes)
-        )
-        horizon, worth = (
-            settings.horizon.days_after(context.as_of),
-            facts.customer_totals(context.con)["worth"] or 0,
-        )
+    def _effects(self, scenario: Scenario, inside: np.ndarray) -> tuple[np.ndarray, pd.DataFrame]:
+        """The scenario's factors on the usual daily parts, and what each lever changes."""
+        factors, rows = np.ones(self._usual.shape), {}
         alone = {lever: replace(Scenario(), **{lever: change}) for lever, change in scenario.changes.items()}
         for name, one in (alone | ({"all": scenario} if len(alone) > 1 else {})).items():
-            factors = one.factors(model, customers, horizon, usual.shape[1])
-            lifetime = one.on_lifetime_value(model, customers, horizon, settings.discount_rate)
-            rows[name] = (usual * (factors - 1))[:, inside].sum(), worth * (lifetime - 1)
-    return factors, pd.DataFrame.from_dict(rows, "index", columns=["revenue", "lifetime_value"])
+            factors, worth = self.levers().effect(one)
+            rows[name] = (self._usual * (factors - 1))[:, inside].sum(), worth
+        return factors, pd.DataFrame.from_dict(rows, "index", columns=["revenue", "lifetime_value"])
 
 
 def _rows(revenue: pd.DataFrame, is_known: np.ndarray, by: str | None) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """All that a built project knows about one customer."""
 
+import math
 from dataclasses import dataclass
 from datetime import date
 
@@ -9,17 +10,22 @@ from duckdb import DuckDBPyConnection
 from clv_pipeline.errors import ClvError
 from clv_pipeline.intake.ids import normalise_id
 from clv_pipeline.models.explanation import Reasons, reasons
+from clv_pipeline.models.forecaster import Forecaster
 from clv_pipeline.periods import Span
 from clv_pipeline.project import Project
 from clv_pipeline.questions.fresh import fresh_context
 from clv_pipeline.quoting import listed, shown
 from clv_pipeline.report.facts import Earnings, currency, earnings
+from clv_pipeline.steps.context import Context
 from clv_pipeline.steps.forecast import stored_forecaster
+from clv_pipeline.text import money
 from clv_pipeline.warehouse.connection import Row, as_users_see_it, records
 from clv_pipeline.warehouse.coverage import covered_through
 from clv_pipeline.warehouse.links import SURVIVORS
 
 TABLES = ["customer_value", "win_back", "bgbb_scores", "two_stage_scores", "segment_value"]
+# Reasons that change the forecast by less than this share are shown together.
+SMALLEST_REASON = 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,10 +59,6 @@ def explain(project: Project, typed_id: str) -> Explanation:
                from customer_days where customer_key = ?::ubigint order by day""",
             [customer["customer_key"]],
         ).df()
-        forecaster = stored_forecaster(context)
-        history = context.history(timeline.as_of, 1, from_key=customer["customer_key"])
-        history = context.described(history, forecaster.customers_.covariates.attributes)
-
         who = {"customer_id": customer["customer_id"]}
         latest = timeline.latest
         (value,) = records(con, "from customer_value where customer_id = ?", customer["customer_id"])
@@ -66,7 +68,7 @@ def explain(project: Project, typed_id: str) -> Explanation:
             currency=currency(con),
             loaded_through=covered_through(con),
             days=days,
-            reasons=reasons(forecaster, history),
+            reasons=reasons_for(context, stored_forecaster(context), customer["customer_key"]),
             customer=customer,
             customer_value=value,
             watchlist=_row(con, "watchlist", **who),
@@ -75,6 +77,25 @@ def explain(project: Project, typed_id: str) -> Explanation:
             two_stage_scores=_row(con, "two_stage_scores", period=latest, **who),
             segment_value=_row(con, "segment_value", period=latest, segment=value["segment"]),
         )
+
+
+def reasons_for(context: Context, forecaster: Forecaster, customer_key: int) -> Reasons:
+    history = context.history(context.as_of, 1, from_key=customer_key)
+    return reasons(forecaster, context.described(history, forecaster.customers_.covariates.attributes))
+
+
+def reason_steps(found: Reasons) -> list[Row]:
+    """The `words` and `factor` of each reason that matters, with the expected `revenue` after it."""
+    main = {words: factor for words, factor in found.factors.items() if abs(factor - 1) >= SMALLEST_REASON}
+    if rest := [factor for words, factor in found.factors.items() if words not in main]:
+        main["all smaller reasons together"] = math.prod(rest)
+    start = f"{found.purchases:,.2f} {found.what}, of {money(found.amount)} each"
+    steps: list[Row] = [{"words": start, "factor": None, "revenue": found.purchases * found.amount}]
+    for words, factor in main.items():
+        steps.append(
+            {"words": words.capitalize(), "factor": factor, "revenue": steps[-1]["revenue"] * factor}
+        )
+    return steps
 
 
 def _find(con: DuckDBPyConnection, typed_id: str, as_of: date) -> Row:

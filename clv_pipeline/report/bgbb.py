@@ -6,7 +6,8 @@ from dataclasses import replace
 from clv_pipeline.report import plots
 from clv_pipeline.report.axes import Axis
 from clv_pipeline.report.chart import Chart
-from clv_pipeline.report.source import BINS, Source, against, compared, points
+from clv_pipeline.report.source import BINS, Source, against, compared, dated, points
+from clv_pipeline.report.words import day
 from clv_pipeline.warehouse.connection import Row
 
 BANDS = 12  # along each side of a heat map
@@ -25,10 +26,13 @@ def _fit(source: Source) -> Row:
 
 
 def _about_leaving(source: Source, chart: Chart) -> Chart:
-    """The chart, under a title that claims nothing if the fit could not see customers leave."""
+    """The chart, marked as weak evidence if the fit could not see customers leave."""
     if _fit(source)["dropout_estimable"]:
         return chart
-    return replace(chart, title="Weak evidence: these sales cannot tell leaving from buying rarely")
+    title = f"Weak evidence: {chart.title[0].lower()}{chart.title[1:]}"
+    return replace(
+        chart, title=title, note=f"{chart.note} These sales cannot tell leaving from buying rarely."
+    )
 
 
 def _heterogeneity(source: Source, event: str, doing: str) -> Chart:
@@ -59,6 +63,7 @@ def dropout_heterogeneity(source: Source) -> Chart:
 def _tracked(source: Source) -> tuple[list[Row], list[Row]]:
     """Every tracked period, and those of the holdout."""
     rows = source.rows("from bgbb_validation where period = $1 and breakdown = 'period' order by bucket")
+    rows = dated(rows, "bucket")
     return rows, [row for row in rows if row["phase"] == "holdout"]
 
 
@@ -68,7 +73,7 @@ def tracking(source: Source) -> Chart:
     return Chart(
         f"Over {source.count(len(holdout))} held out, the model was {against(expected, actual)}; "
         f"“same as last time” was {against(naive, actual)}",
-        f"Customers known by {rows[0]['calibration_end']}. The model is told only when each joined.",
+        f"Customers known by {day(rows[0]['calibration_end'])}. The model is told only when each joined.",
         plots.lines(
             compared(rows, "bucket", "actual", "expected", "naive"),
             Axis(f"First day of the {source.unit}"),
@@ -84,7 +89,7 @@ def cumulative_tracking(source: Source) -> Chart:
     return Chart(
         f"The model expected {last['cumulative_expected']:,.0f} repeat purchases in all, "
         f"and customers made {last['cumulative_actual']:,.0f}",
-        f"A purchase is a {source.unit} with at least one. The fit saw sales up to {last['calibration_end']}.",
+        f"A purchase is a {source.unit} with at least one. The fit saw sales up to {day(last['calibration_end'])}.",
         plots.lines(
             compared(rows, "bucket", "cumulative_actual", "cumulative_expected", None),
             Axis(f"First day of the {source.unit}"),
@@ -96,7 +101,7 @@ def cumulative_tracking(source: Source) -> Chart:
 
 def _history_axes(source: Source) -> tuple[str, str]:
     return (
-        f"Recency ({source.unit}s from first to latest purchase)",
+        f"Recency ({source.unit}s from first to last purchase)",
         f"Frequency (repeat {source.unit}s)",
     )
 
@@ -118,7 +123,7 @@ def _conditional_expectations(source: Source, breakdown: str, column: str, title
     return Chart(
         f"By {breakdown}, the model missed by {model:.2f} purchases a customer, "
         f"and “same as last time” by {naive:.2f}",
-        f"Group means after {rows[0]['calibration_end']}. Misses are weighted by the size of the group.",
+        f"Group means after {day(rows[0]['calibration_end'])}. Misses are weighted by the size of the group.",
         plots.lines(
             compared(rows, "history", "actual", "expected", "naive"),
             Axis(title, whole=True),
@@ -157,14 +162,14 @@ def _grid(source: Source, column: str, format: str, what: str, finding: Callable
     low, high = (f"{extreme(cells.values()):{format}}" for extreme in (min, max))
     return Chart(
         finding(f"{low} to {high}, by history" if low != high else low),
-        f"{what} of customers who joined {source.count(top['n'])} earlier. Blank: nobody.",
+        f"{what} of customers who joined {source.count(top['n'])} earlier. A blank cell holds nobody.",
         plots.heat_map(cells, recencies, dict(reversed(frequencies.items())), _history_axes(source), format),
     )
 
 
 def p_alive_map(source: Source) -> Chart:
     chart = _grid(
-        source, "p_alive", ".0%", "P(alive)", lambda span: f"The chance of still being a customer is {span}"
+        source, "p_alive", ".0%", "The chance", lambda span: f"The chance of still being a customer is {span}"
     )
     return _about_leaving(source, chart)
 
@@ -181,7 +186,7 @@ def expected_purchases_map(source: Source) -> Chart:
 
 def dert_map(source: Source) -> Chart:
     chart = _grid(
-        source, "dert", ".1f", "DERT", lambda span: f"All future purchases, discounted (DERT), come to {span}"
+        source, "dert", ".1f", "Purchases", lambda span: f"All future purchases, discounted, come to {span}"
     )
     return _about_leaving(source, chart)
 
@@ -219,7 +224,7 @@ def frequency_paradox(source: Source) -> Chart | None:
                 for x in sorted(shown)
             },
             Axis(_history_axes(source)[0], whole=True),
-            Axis("Discounted future purchases (DERT)"),
+            Axis("Discounted future purchases"),
         ),
     )
 
@@ -229,9 +234,11 @@ def p_alive_histogram(source: Source) -> Chart:
     (total,) = source.rows(f"select count(*) as customers, sum(value) as alive from ({values})")
     chart = Chart(
         f"About {total['alive']:,.0f} of {total['customers']:,} customers are still active",
-        f"Each customer's chance of being alive in the next {source.unit}, by the BG/BB model.",
+        f"Each customer's chance of still being one in the next {source.unit}, by the BG/BB model.",
         plots.histogram(
-            source.bins(values, 0, 1), Axis("P(alive)", percent=True), Axis("Customers", whole=True)
+            source.bins(values, 0, 1),
+            Axis("Chance of still being a customer", percent=True),
+            Axis("Customers", whole=True),
         ),
     )
     return _about_leaving(source, chart)
@@ -244,7 +251,7 @@ def residual_value_histogram(source: Source) -> Chart:
         f"the mean is {source.money(spread.mean)}",
         f"Discounted, by the BG/BB model. {spread.left_out}",
         plots.histogram(
-            spread.bins, Axis(source.money_axis("residual value"), zero=False), Axis("Customers", whole=True)
+            spread.bins, Axis(source.money_axis("future value"), zero=False), Axis("Customers", whole=True)
         ),
     )
     return _about_leaving(source, chart)

@@ -1,17 +1,23 @@
-"""A chart: a plot under its finding, as one SVG without script or links.
+"""A chart: a plot under its finding.
 
-It has its own white ground, so it reads the same in print and in a dark theme.
+The pages hand the plot to the browser, so a run neither draws it nor imports Altair or `vl-convert`.
 """
 
 import base64
 import textwrap
 from dataclasses import dataclass
-from xml.etree.ElementTree import Element, tostring
+from typing import TYPE_CHECKING, Any
 
-from clv_pipeline.report.axes import Plot
-from clv_pipeline.report.svg import FONT_SIZE, GREY, INK, LINE, MARGIN, WIDTH, add, write
+from clv_pipeline.report.axes import Spec
+from clv_pipeline.report.plots import Plot
+from clv_pipeline.report.theme import CONFIG, VEGA_LITE
+from clv_pipeline.text import printable
 
-TITLE_LETTERS, NOTE_LETTERS = 60, 82  # per line
+if TYPE_CHECKING:
+    import altair
+
+WIDTH, LINE = 640, 18
+TITLE_LETTERS, NOTE_LETTERS = 72, 100  # per line
 
 
 @dataclass(frozen=True)
@@ -22,26 +28,37 @@ class Chart:
     """What is plotted."""
     plot: Plot
 
+    def spec(self) -> Spec:
+        """The whole chart in Vega-Lite, with its title and legend, on a white ground."""
+        title = textwrap.wrap(printable(self.title), TITLE_LETTERS)
+        note = textwrap.wrap(printable(self.note), NOTE_LETTERS)
+        lines = len(title) + len(note) + (len(self.plot.legend) + 2) // 3
+        return self.plot.spec | {
+            "$schema": f"https://vega.github.io/schema/vega-lite/v{VEGA_LITE}.json",
+            "title": {"text": title, "subtitle": note},
+            "width": WIDTH,
+            "height": self.plot.height + LINE * lines + 48,
+            "padding": 16,
+            "background": "white",
+            "config": CONFIG,
+        }
+
+    def altair(self) -> "altair.LayerChart":
+        """As an Altair chart, to change, combine or save."""
+        import altair
+
+        return altair.LayerChart.from_dict(self.spec())
+
     def svg(self) -> str:
-        title, note = textwrap.wrap(self.title, TITLE_LETTERS), textwrap.wrap(self.note, NOTE_LETTERS)
-        top = MARGIN + LINE * (len(title) + len(note)) + 24
-        height = top + self.plot.height + MARGIN // 2
-        size = {"width": str(WIDTH), "height": str(height), "viewBox": f"0 0 {WIDTH} {height}"}
-        root = Element("svg", size, xmlns="http://www.w3.org/2000/svg", role="img")
-        add(root, "title", self.title)
-        add(root, "rect", width=WIDTH, height=height, fill="white")
-        page = add(root, "g", font_family="Arial, Helvetica, sans-serif", font_size=FONT_SIZE, fill=INK)
-        for number, line in enumerate(title + note):
-            style = (
-                {"font_size": 15, "font_weight": "bold"}
-                if number < len(title)
-                else {"font_size": 12, "fill": GREY}
-            )
-            write(page, line, MARGIN, MARGIN + LINE * (number + 0.5), "start", **style)
-        add(page, "g", transform=f"translate(0 {top})").append(self.plot.element)
-        return tostring(root, encoding="unicode")
+        import vl_convert
+
+        return vl_convert.vegalite_to_svg(self.spec(), vl_version=VEGA_LITE, allowed_base_urls=[])
 
     def data_url(self) -> str:
         return f"data:image/svg+xml;base64,{base64.b64encode(self.svg().encode()).decode()}"
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, Spec]:
+        """A notebook draws this with its own copy of Vega-Lite, or else shows the SVG."""
+        return {f"application/vnd.vegalite.v{version}+json": self.spec() for version in (5, 6)}
 
     _repr_svg_ = svg

@@ -1,8 +1,10 @@
 """The charts of cohorts, and of how concentrated the value is."""
 
+from datetime import date
+
 from clv_pipeline.periods import YEAR
 from clv_pipeline.report import plots
-from clv_pipeline.report.axes import Axis
+from clv_pipeline.report.axes import Axis, date_labels
 from clv_pipeline.report.chart import Chart
 from clv_pipeline.report.source import Source, points
 
@@ -16,19 +18,17 @@ def retention(source: Source) -> Chart | None:
     )
     if not rows:
         return None
-    cohorts = {row["cohort"].toordinal(): str(row["cohort"]) for row in rows}
+    cohorts = date_labels(row["cohort"] for row in rows)
     ages = {row["age_periods"]: str(row["age_periods"]) for row in rows}
     # The earliest cohorts hold long-standing customers too, who would flatter the finding.
     newest = [row for row in rows if row["age_periods"] == 1][-NEWEST:]
     back, joined = (sum(row[key] for row in newest) for key in ("buyers", "customers"))
     return Chart(
-        f"{back / joined:.0%} of first-time buyers since {newest[0]['cohort']} bought again in the next {source.unit}",
-        "The share of each of the latest cohorts who bought, as it aged.",
+        f"{back / joined:.0%} of first-time buyers since {cohorts[newest[0]['cohort']]} "
+        f"bought again in the next {source.unit}",
+        "The percentage of each of the latest cohorts who bought, as it aged.",
         plots.heat_map(
-            {
-                (row["age_periods"], row["cohort"].toordinal()): row["buyers"] / row["customers"]
-                for row in rows
-            },
+            {(row["age_periods"], row["cohort"]): row["buyers"] / row["customers"] for row in rows},
             ages,
             cohorts,
             (
@@ -36,6 +36,7 @@ def retention(source: Source) -> Chart | None:
                 f"{source.unit.capitalize()} of the first purchase",
             ),
             ".0%",
+            opens={cohort: f"cohort={cohort}" for cohort in cohorts},
         ),
     )
 
@@ -48,7 +49,7 @@ def revenue_by_cohort(source: Source) -> Chart | None:
     rows = source.rows(
         f"""with layered as (select {layer} as joined, * from cohorts),
             newest as (select distinct joined from layered order by all desc limit {LAYERS})
-            select greatest(joined, (select min(joined) from newest)) as layer, period::text as start,
+            select greatest(joined, (select min(joined) from newest)) as layer, period as start,
                    sum(revenue) as revenue, coalesce(sum(revenue) filter (age_periods > 0), 0) as returning
             from layered where period in (select distinct period from cohorts order by all desc limit {PERIODS})
             group by all order by all"""
@@ -59,16 +60,14 @@ def revenue_by_cohort(source: Source) -> Chart | None:
     )
     if not 0 < returning <= total:
         return None
-    layers: dict[str, list[tuple[str, float]]] = {}
+    layers: dict[str, list[tuple[date, float]]] = {}
     for row in rows:
         name = row["layer"] + " or before" * (row["layer"] == rows[0]["layer"])
         layers.setdefault(name, []).append((row["start"], row["revenue"]))
     return Chart(
         f"Earlier customers brought {returning / total:.0%} of the last whole {source.unit}'s revenue",
         "Revenue from known customers, by when they first bought.",
-        plots.stacked_bars(
-            layers, {}, Axis(f"First day of the {source.unit}"), Axis(source.money_axis("revenue"))
-        ),
+        plots.stacked_bars(layers, {}, Axis(""), Axis(source.money_axis("revenue"))),
     )
 
 
@@ -83,7 +82,7 @@ def concentration(source: Source) -> Chart | None:
         plots.lines(
             {
                 "Your customers": [(0, 0), *points(rows, "customer_share", "value_share")],
-                "If all were worth the same": [(0, 0), (1, 1)],
+                plots.Reference("If all were worth the same"): [(0, 0), (1, 1)],
             },
             Axis("Share of customers", percent=True),
             Axis("Share of lifetime value", percent=True),

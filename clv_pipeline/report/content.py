@@ -6,11 +6,10 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from clv_pipeline.catalog import catalog
 from clv_pipeline.periods import Timeline
-from clv_pipeline.report import facts
+from clv_pipeline.report import facts, words
 from clv_pipeline.report.chart import Chart
-from clv_pipeline.report.gallery import CHARTS, charts
+from clv_pipeline.report.gallery import CHARTS, charts_of
 from clv_pipeline.report.source import Source
 from clv_pipeline.settings import Settings
 from clv_pipeline.warehouse.builds import standing
@@ -18,7 +17,7 @@ from clv_pipeline.warehouse.connection import Row, records
 from clv_pipeline.warehouse.coverage import covered_through, stragglers
 from clv_pipeline.warehouse.loads import all_loads
 
-LISTED, LOADS, PERIODS = 100, 20, 6
+LISTED, LOADS, PERIODS, COHORTS = 100, 20, 6, 12
 
 
 def content(con: DuckDBPyConnection, settings: Settings, timeline: Timeline) -> dict[str, Any]:
@@ -47,6 +46,7 @@ def content(con: DuckDBPyConnection, settings: Settings, timeline: Timeline) -> 
         "customer_tests": facts.backtests(con),
         "bridge": facts.bridge(con, "revenue_bridge", "The same dates before"),
         "change": facts.bridge(con, "forecast_change", "The forecast then"),
+        "headcount": _headcount(con),
         "checks": checks,
         "notes": [note for note in checks.notes if note.table.name != "report"],
         **_charts(source),
@@ -56,16 +56,25 @@ def content(con: DuckDBPyConnection, settings: Settings, timeline: Timeline) -> 
     }
 
 
+def _headcount(con: DuckDBPyConnection) -> Row:
+    """From the ids in the files down to the customers who have a forecast."""
+    return records(
+        con,
+        """select (select count(*) from customer_ids) as ids, count(*) as customers,
+                  count(first_purchase_date) as buyers from customers""",
+    )[0]
+
+
 def _charts(source: Source) -> dict[str, Any]:
     """A chart that fails is owned up to, but must not keep every table from being published."""
     drawn: dict[str, dict[str, Chart]] = {}
     failures = []
     for table in CHARTS:
         try:
-            drawn[table] = charts(source.con, table, source.period if catalog()[table].partitioned else None)
+            drawn[table] = charts_of(source, table)
         except Exception as error:
             drawn[table] = {}
-            failures.append(f"The charts of {table} could not be drawn: {error!r}.")
+            failures.append(f"The charts of {table.replace('_', ' ')} could not be drawn: {error!r}.")
     return {"charts": drawn, "chart_failures": failures}
 
 
@@ -77,14 +86,19 @@ def _lists(source: Source) -> dict[str, list[Row]]:
                    count(*) filter (status is distinct from previous_status) as changed
             from watchlist group by status order by value_at_risk desc, status""",
         "newly_watched": f"""
-            select *, coalesce(previous_status, 'not listed') as was
             from watchlist where status is distinct from previous_status and status <> 'due'
             order by rank limit {LISTED // 10}""",
         "retention": f"from retention where retention_rate is not null order by period desc limit {PERIODS}",
         "recurring": f"from recurring_revenue order by month desc limit {PERIODS}",
-        "most_valuable": f"""
-            select row_number() over (order by lifetime_value desc, customer_id) as rank, *
-            from (from customer_value order by lifetime_value desc, customer_id limit {LISTED}) order by rank""",
+        "most_valuable": f"from customer_value order by lifetime_value desc, customer_id limit {LISTED}",
+        "payers": """
+            select segment_name, count(*) as customers, sum(expected_revenue) as revenue, avg(p_alive) as p_alive
+            from customer_value where is_recurring and segment_name is not null
+            group by all order by revenue desc, 1""",
+        "cohorts": f"""
+            select cohort, any_value(customers) as customers, sum(revenue) / any_value(customers) as spent,
+                   sum(buyers) filter (age_periods = 1) / any_value(customers) as came_back
+            from cohorts group by cohort order by cohort desc limit {COHORTS}""",
         "newcomers": "from new_customer_value where channel is null",
         "channels": f"""
             from new_customer_value where channel is not null
@@ -111,7 +125,12 @@ def _evidence(source: Source) -> dict[str, list[Row]]:
             from segment_validation group by all order by period desc limit 6""",
         "segment_values": "from segment_value where period = $1 order by segment desc",
     }
-    return {name: source.rows(sql) for name, sql in queries.items()}
+    found = {name: source.rows(sql) for name, sql in queries.items()}
+    for row in found["backtest"]:
+        row["model"] = words.MODELS.get(row["model"], row["model"])
+    for row in found["parameters"]:
+        row["name"] = words.parameter(row["name"])
+    return found
 
 
 def _loads(con: DuckDBPyConnection) -> dict[str, Any]:

@@ -18,7 +18,9 @@ def backtest_totals(source: Source) -> Chart:
         f"The forecast missed later revenue by {ours:.1%} on average, and “same as last time” by {naive:.1%}",
         "Revenue from the customers known at each cut-off, in the window after it.",
         plots.bars(
-            compared(rows, "day", "actual", "predicted", "naive"), _CUTOFF, Axis(source.money_axis("revenue"))
+            compared(rows, "cutoff", "actual", "predicted", "naive"),
+            _CUTOFF,
+            Axis(source.money_axis("revenue")),
         ),
     )
 
@@ -31,6 +33,6 @@ def backtest_errors(source: Source) -> Chart:
         f"cut-off{'s' * (len(rows) > 1)}",
         "Root mean squared error of each customer's revenue. Lower is better.",
         plots.bars(
-            compared(rows, "day", None, "rmse", "naive_rmse"), _CUTOFF, Axis(source.money_axis("error"))
+            compared(rows, "cutoff", None, "rmse", "naive_rmse"), _CUTOFF, Axis(source.money_axis("error"))
         ),
     )

@@ -3,16 +3,18 @@
 A chart reads only that table and those upstream of it, which are sure to be built and fresh when it is.
 """
 
+import os
 from collections.abc import Callable
 from datetime import date
 
-from duckdb import DuckDBPyConnection
+from duckdb import CatalogException, DuckDBPyConnection
 
-from clv_pipeline.report import bgbb, cohorts, forecast, revenue, scores, segments, two_stage
+from clv_pipeline.catalog import catalog
+from clv_pipeline.report import bgbb, cohorts, forecast, retention, revenue, scores, segments, two_stage
 from clv_pipeline.report.chart import Chart
 from clv_pipeline.report.source import Source
-from clv_pipeline.warehouse.connection import table_names
 
+DRAW_VARIABLE = "CLV_DRAW_CHARTS"
 CHARTS: dict[str, list[Callable[[Source], Chart | None]]] = {
     "customer_value": [scores.lifetime_values],
     "rf_matrix": [scores.repeat_buying],
@@ -48,15 +50,25 @@ CHARTS: dict[str, list[Callable[[Source], Chart | None]]] = {
     "new_customer_value": [revenue.value_by_source],
     "payback_curve": [revenue.payback],
     "cohorts": [cohorts.retention, cohorts.revenue_by_cohort],
+    "retention": [retention.comings_and_goings, retention.retention_rate],
+    "recurring_revenue": [retention.recurring_level, retention.recurring_moves],
     "value_concentration": [cohorts.concentration],
 }
 
 
 def charts(con: DuckDBPyConnection, table: str, period: date | None) -> dict[str, Chart]:
-    """The table's charts by name, and none if it has no rows. `period` is None for a table without partitions."""
-    if table not in CHARTS or table not in table_names(con):
+    """Those for a run to draw on Dagster's page of the table. Drawing takes seconds, so there are none unless asked."""
+    return charts_of(Source(con, period), table) if os.environ.get(DRAW_VARIABLE) == "1" else {}
+
+
+def charts_of(source: Source, table: str) -> dict[str, Chart]:
+    """The table's charts by name, and none if it has no rows, or none for the source's period."""
+    if table not in CHARTS:
         return {}
-    source = Source(con, period)
-    if not source.rows(f"select 1 from {table} {'where period = $1' if period else ''} limit 1"):
+    try:
+        rows = source.rows(
+            f"select 1 from {table} {'where period = $1' * catalog()[table].partitioned} limit 1"
+        )
+    except CatalogException:  # it has not been built
         return {}
-    return {draw.__name__: chart for draw in CHARTS[table] if (chart := draw(source))}
+    return {draw.__name__: chart for draw in CHARTS[table] if rows and (chart := draw(source))}

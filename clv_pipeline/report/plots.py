@@ -1,189 +1,306 @@
-"""The few kinds of plot that the charts are made of."""
+"""The few kinds of plot that the charts are made of, as Vega-Lite.
 
-from collections.abc import Callable, Mapping, Sequence
+Users' text is only ever data: no field name or expression holds any, and tooltips are worded here.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from decimal import Decimal
+from itertools import cycle
 from typing import Any
 
-from clv_pipeline.report import svg
-from clv_pipeline.report.axes import HEIGHT, Axis, Plot
-from clv_pipeline.report.svg import GREY, INK, LINE, MARGIN, WIDTH, Point
+from clv_pipeline.report import theme
+from clv_pipeline.report.axes import Axis, Spec, date_labels
 
 Series = Mapping[str, Sequence[tuple[Any, Any]]]
 """Each name with its (x, y) points. A point without a y is left out; an empty series keeps its colour free."""
 
-MARKED_POINTS = 40  # a longer line gets no symbols
-PALEST, DARKEST = (232, 241, 250), (8, 69, 140)
+MARKED_POINTS = 40  # a longer line shows no points
+HEIGHT, ROW_HEIGHT = 290, 30
+_TIP = {"tooltip": {"field": "tip"}}
 
 
-def _frame(series: Series, x: Axis, y: Axis, *, padded: bool) -> tuple[Plot, dict[int, list[Point]]]:
-    """Axes that hold the series, and where the points of each fall, by its number."""
-    known = [[point for point in points if point[1] is not None] for points in series.values()]
-    xs, ys = zip(*(point for points in known for point in points), strict=True)
-    if isinstance(ys[0], str):
-        ys = ys[::-1]  # labels read downwards
-    plot = Plot(x.scale(xs, padded=padded), y.scale(ys), (x.title, y.title))
-    return plot, {
-        number: [plot.at(*point) for point in points] for number, points in enumerate(known) if points
-    }
+class Reference(str):
+    """The name of a series that the others are held against. It is drawn in grey."""
 
 
-def _legend(plot: Plot, series: Series, key: Callable[[float, float, int], None]) -> None:
-    """The series' names below the plot, each after a `key` drawn at an x and y."""
-    if len(series) < 2:
-        return
-    x = float(WIDTH)
-    for number, (name, points) in enumerate(series.items()):
-        if not points:
-            continue
-        width = 36 + svg.text_width(name)
-        if x + width > WIDTH - MARGIN:
-            x, plot.height = MARGIN, plot.height + LINE
-        key(x + 12, plot.height - LINE / 2, number)
-        svg.write(plot.element, name, x + 28, plot.height - LINE / 2, "start")
-        x += width
+@dataclass(frozen=True)
+class Plot:
+    layers: list[Spec]
+    legend: dict[str, str] = field(default_factory=dict)
+    """Each series' colour, if there are several."""
+    height: int = HEIGHT
+
+    @property
+    def spec(self) -> Spec:
+        return {
+            "layer": self.layers,
+            "height": self.height,
+            "autosize": {"type": "fit", "contains": "padding"},
+        }
+
+
+def _plain(value: Any) -> Any:
+    """As JSON holds it, without digits that no eye could see."""
+    if isinstance(value, float | Decimal):
+        return float(f"{value:.6g}")
+    return value.isoformat() if isinstance(value, date) else value
+
+
+def _layer(rows: Sequence[Spec], mark: Spec, **encoding: Spec) -> Spec:
+    values = [{key: _plain(value) for key, value in row.items()} for row in rows]
+    return {"data": {"values": values}, "mark": mark, "encoding": encoding}
+
+
+def _column(rows: Sequence[Spec], name: str) -> list[Any]:
+    return [row[name] for row in rows]
+
+
+def _colours(series: Series) -> tuple[Spec, dict[str, str]]:
+    """The encoding, and the legend."""
+    palette = cycle(theme.PALETTE)
+    given = {name: theme.SLATE if isinstance(name, Reference) else next(palette) for name in series}
+    used = {name: given[name] for name, points in series.items() if any(y is not None for _, y in points)}
+    scale = {"domain": list(used), "range": list(used.values())}
+    encoding: Spec = {"field": "series", "type": "nominal", "scale": scale, "title": None}
+    return (encoding, used) if len(series) > 1 else (encoding | {"legend": None}, {})
+
+
+def _points(series: Series, x: Axis, y: Axis) -> list[Spec]:
+    return [
+        {
+            "series": name,
+            "x": across,
+            "y": up,
+            "tip": "\n".join([name] * (len(series) > 1) + [x.said(across), y.said(up)]),
+        }
+        for name, points in series.items()
+        for across, up in points
+        if up is not None
+    ]
+
+
+def _over_labels(series: Series, others: Iterable[Any] = ()) -> tuple[Series, dict[Any, str]]:
+    """Bars stand on labels, so dates become labels, in order."""
+    places = [place for points in series.values() for place, _ in points] + list(others)
+    labels: dict[Any, str] = (
+        date_labels(places) if isinstance(places[0], date) else {one: one for one in places}
+    )
+    return {name: [(labels[x], y) for x, y in points] for name, points in series.items()}, labels
+
+
+def _frame(rows: Sequence[Spec], x: Axis, y: Axis) -> dict[str, Spec]:
+    return {"x": x.encoding("x", _column(rows, "x")), "y": y.encoding("y", _column(rows, "y"))}
 
 
 def lines(series: Series, x: Axis, y: Axis, *, divider: tuple[Any, str] | None = None) -> Plot:
     """Lines, with a labelled vertical rule at the `divider`'s x."""
-    plot, placed = _frame(series, x, y, padded=True)
-    marked = max(map(len, placed.values())) <= MARKED_POINTS
+    rows, (colour, legend) = _points(series, x, y), _colours(series)
+    frame, is_marked = _frame(rows, x, y), max(map(len, series.values())) <= MARKED_POINTS
+    frame["x"]["scale"] |= {"nice": False}
+    marks: list[Spec] = [{"mark": {"type": "line", "strokeWidth": 2.25, "strokeJoin": "round"}}]
+    marks += [{"mark": {"type": "circle", "size": 34, "opacity": 1}}] * is_marked
+    # A pointer or a finger need only come near.
+    marks += [{"mark": {"type": "circle", "size": 420, "opacity": 0}, "encoding": _TIP}]
+    drawn = _layer(rows, {}, **frame, color=colour)
+    layers = [{"data": drawn["data"], "encoding": drawn["encoding"], "layer": marks}]
     if divider:
-        at, label = plot.x(divider[0]), divider[1]
-        svg.add(plot.element, "path", d=f"M{at:.1f} -4V{HEIGHT}", stroke=GREY, stroke_dasharray="4 3")
-        svg.write(plot.element, label, min(at, WIDTH - svg.text_width(label) / 2), -12, fill=GREY)
-    for number, points in placed.items():
-        svg.line(plot.element, points, number, marked=marked)
-
-    def key(x: float, y: float, number: int) -> None:
-        if marked:
-            svg.symbols(plot.element, [(x, y)], number)
-        else:
-            svg.line(plot.element, [(x - 12, y), (x + 12, y)], number, marked=False)
-
-    _legend(plot, series, key)
-    return plot
+        at, places = [{"x": divider[0], "text": divider[1]}], _column(rows, "x")
+        side = -1 if divider[0] - min(places) > max(places) - divider[0] else 1
+        label = {"type": "text", "y": 6, "dx": 5 * side, "align": "left" if side > 0 else "right"}
+        layers += [
+            _layer(at, {"type": "rule", "color": theme.GREY, "strokeDash": [4, 3]}, x=frame["x"]),
+            _layer(at, label, x=frame["x"], text={"field": "text"}),
+        ]
+    return Plot(layers, legend)
 
 
 def dots(series: Series, x: Axis, y: Axis) -> Plot:
-    plot, placed = _frame(series, x, y, padded=True)
-    for number, points in placed.items():
-        svg.symbols(plot.element, points, number)
-    _legend(plot, series, lambda x, y, number: svg.symbols(plot.element, [(x, y)], number))
-    return plot
+    rows, (colour, legend) = _points(series, x, y), _colours(series)
+    mark = {"type": "circle", "size": 56, "opacity": 0.8}
+    frame = _frame(rows, x, y)
+    for place in frame.values():
+        place["scale"] |= {"nice": False, "padding": 8}
+    return Plot([_layer(rows, mark, **frame, color=colour, **_TIP)], legend)
+
+
+def stems(series: Series, x: Axis, y: Axis, span: tuple[date, date]) -> Plot:
+    """A stem from zero for each event, on the dates of the `span`."""
+    rows, (colour, legend) = _points(series, x, y), _colours(series)
+    frame = {"x": x.encoding("x", span), "y": y.encoding("y", _column(rows, "y"))}
+    frame["x"]["scale"] |= {"domain": [day.isoformat() for day in span], "padding": 10}
+    stem = _layer(rows, {"type": "rule", "strokeWidth": 2}, **frame, y2={"datum": 0}, color=colour)
+    head = _layer(rows, {"type": "circle", "size": 70, "opacity": 1}, **frame, color=colour, **_TIP)
+    return Plot([stem, head], legend)
 
 
 def bars(series: Series, x: Axis, y: Axis) -> Plot:
     """Bars side by side, over labels."""
-    plot, placed = _frame(series, x, y, padded=False)
-    width = 0.7 * plot.width / sum(map(len, placed.values()))
-    for place, (number, points) in enumerate(placed.items()):
-        for middle, top in points:
-            left = middle + (place - len(placed) / 2) * width
-            svg.box(plot.element, (left, top), (left + width, plot.y(0)), svg.colour(number))
-    _box_legend(plot, series)
-    return plot
+    series, _ = _over_labels(series)
+    rows, (colour, legend) = _points(series, x, y), _colours(series)
+    offset = {"field": "series", "scale": {"domain": colour["scale"]["domain"]}}
+    mark = {"type": "bar", "cornerRadiusEnd": 3}
+    return Plot([_layer(rows, mark, **_frame(rows, x, y), xOffset=offset, color=colour, **_TIP)], legend)
 
 
-def stacked_bars(series: Series, ranges: Mapping[str, tuple[float, float]], x: Axis, y: Axis) -> Plot:
-    """Bars on top of one another, over labels, with a whisker from low to high at each label of `ranges`."""
-    tops = dict.fromkeys(
-        sorted({*ranges, *(label for points in series.values() for label, _ in points)}), 0.0
-    )
-    boxes = []
-    for number, points in enumerate(series.values()):
-        for label, value in points:
-            boxes.append((label, tops[label], tops[label] + value, number))
-            tops[label] += value
-    heights = [top for _, _, top, _ in boxes] + [end for ends in ranges.values() for end in ends]
-    plot = Plot(x.scale(list(tops)), y.scale(heights), (x.title, y.title))
-    reach = 0.45 * plot.width / len(tops)
-    for label, bottom, top, number in boxes:
-        middle = plot.x(label)
-        svg.box(
-            plot.element, (middle - reach, plot.y(bottom)), (middle + reach, plot.y(top)), svg.colour(number)
-        )
-    _whiskers(plot, [(plot.at(label, low), plot.at(label, high)) for label, (low, high) in ranges.items()])
-    _box_legend(plot, series)
-    return plot
+def stacked_bars(series: Series, ranges: Mapping[Any, tuple[float, float]], x: Axis, y: Axis) -> Plot:
+    """Bars on top of one another, and below zero if negative, with a whisker at each place of `ranges`."""
+    series, labels = _over_labels(series, ranges)
+    rows, (colour, legend) = _points(series, x, y), _colours(series)
+    reached: dict[tuple[str, bool], float] = {}
+    for row in rows:
+        side = (row["x"], row["y"] < 0)
+        row["base"] = reached.get(side, 0)
+        row["y"] = reached[side] = row["base"] + float(row["y"])
+    frame = _frame(rows, x, y) | {"x": x.encoding("x", list(labels.values())), "y2": {"field": "base"}}
+    frame["x"]["scale"] |= {"paddingInner": 0.22, "paddingOuter": 0.1}
+    whiskers = [
+        {
+            "x": labels[at],
+            "base": low,
+            "y": high,
+            "tip": f"{labels[at]}\n80% range: {y.words(low)} to {y.words(high)}",
+        }
+        for at, (low, high) in ranges.items()
+    ]
+    layers = [_layer(rows, {"type": "bar"}, **frame, color=colour, **_TIP)]
+    return Plot(layers + _whiskers(whiskers, frame), legend)
 
 
-def ranked_bars(rows: Mapping[str, tuple[float, float, float]], x: Axis, y: Axis) -> Plot:
+def _whiskers(rows: Sequence[Spec], frame: dict[str, Spec]) -> list[Spec]:
+    mark = {"type": "rule", "color": theme.INK, "strokeWidth": 1.25}
+    return [_layer(rows, mark, **frame, **_TIP)] if rows else []
+
+
+# Where its bar starts, or as near as leaves room for it.
+_BESIDE = "max(min(scale('x', min(datum.base, datum.x)), width - 6.2 * length(datum.label)), 0)"
+
+
+def _across(rows: Sequence[Spec], x: Axis, mark: Spec) -> tuple[list[Spec], dict[str, Spec], int]:
+    """A row for each label, which stands above its mark so that a phone has room for both."""
+    down = Axis("").encoding("y", _column(rows, "y")) | {"axis": None}
+    frame = {"x": x.encoding("x", _column(rows, "x")), "y": down}
+    frame["x"]["axis"] |= {"grid": True, "domain": False}
+    mark = mark | {"yOffset": 7}
+    label = {
+        "type": "text",
+        "x": {"expr": _BESIDE if "base" in rows[0] else "0"},
+        "dy": -10,
+        "align": "left",
+        "color": theme.INK,
+        "limit": {"expr": "width"},
+    }
+    start = {"x2": {"field": "base"}} if "base" in rows[0] else {}
+    layers = [
+        _layer(
+            rows, mark, **frame, **start, color={"field": "colour", "type": "nominal", "scale": None}, **_TIP
+        ),
+        _layer(rows, label, y=down, text={"field": "label"}),
+    ]
+    return layers, frame, (ROW_HEIGHT + 8) * len(rows) + 56
+
+
+_BAR = {"type": "bar", "height": 14, "cornerRadius": 2}
+
+
+def ranked_bars(values: Mapping[str, tuple[float, float, float]], x: Axis) -> Plot:
     """A bar across for each label's (value, low, high), from the top, with a whisker from low to high."""
-    plot = Plot(
-        x.scale([end for row in rows.values() for end in row]),
-        y.scale([*rows][::-1]),
-        (x.title, y.title),
-        grid=False,
-    )
-    reach = min(0.35 * HEIGHT / len(rows), LINE)
-    for label, (value, _, _) in rows.items():
-        middle = plot.y(label)
-        svg.box(plot.element, (plot.x(0), middle - reach), (plot.x(value), middle + reach), svg.colour(4))
-    _whiskers(plot, [(plot.at(low, label), plot.at(high, label)) for label, (_, low, high) in rows.items()])
-    return plot
+    rows: list[Spec] = [
+        {
+            "y": name,
+            "x": value,
+            "base": 0,
+            "colour": theme.shade(0.45)[0],
+            "label": f"{x.words(value)} · {name}",
+            "tip": f"{name}\n{x.said(value)}\n80% range: {x.words(low)} to {x.words(high)}",
+        }
+        for name, (value, low, high) in values.items()
+    ]
+    layers, frame, height = _across(rows, x, _BAR)
+    ends = [row | {"base": low, "x": high} for row, (_, low, high) in zip(rows, values.values(), strict=True)]
+    (whiskers,) = _whiskers(ends, frame | {"x2": {"field": "base"}})
+    whiskers["mark"]["yOffset"] = 7
+    return Plot([*layers, whiskers], height=height)
 
 
-def waterfall(rows: Mapping[str, tuple[float, float]], x: Axis, y: Axis) -> Plot:
+def ranked_dots(values: Mapping[str, float], x: Axis) -> Plot:
+    """A dot for each label's value, from the top. The first stands out."""
+    rows = [
+        {
+            "y": name,
+            "x": value,
+            "colour": theme.SLATE if place else theme.BLUE,
+            "label": name,
+            "tip": f"{name}\n{x.title}: {value:.4f}",
+        }
+        for place, (name, value) in enumerate(values.items())
+    ]
+    layers, _, height = _across(rows, x, {"type": "circle", "size": 90, "opacity": 1})
+    return Plot(layers, height=height)
+
+
+def waterfall(steps: Mapping[str, tuple[float, float]], x: Axis) -> Plot:
     """A bar across for each label's (from, to), from the top. Totals, rises and falls each have a colour."""
-    plot = Plot(
-        x.scale([end for row in rows.values() for end in row]),
-        y.scale([*rows][::-1]),
-        (x.title, y.title),
-        grid=False,
-    )
-    reach = min(0.35 * HEIGHT / len(rows), LINE)
-    for place, (label, (start, end)) in enumerate(rows.items()):
-        kind, middle = 0 if place in (0, len(rows) - 1) else 2 if end > start else 1, plot.y(label)
-        svg.box(
-            plot.element, (plot.x(start), middle - reach), (plot.x(end), middle + reach), svg.colour(kind)
-        )
-    return plot
-
-
-def _whiskers(plot: Plot, ends: Sequence[tuple[Point, Point]]) -> None:
-    path = "".join(f"M{x1:.1f} {y1:.1f}L{x2:.1f} {y2:.1f}" for (x1, y1), (x2, y2) in ends)
-    svg.add(plot.element, "path", d=path, stroke=INK, stroke_width=1.5)
-
-
-def _box_legend(plot: Plot, series: Series) -> None:
-    _legend(
-        plot,
-        series,
-        lambda x, y, number: svg.box(plot.element, (x - 6, y - 6), (x + 6, y + 6), svg.colour(number)),
-    )
+    rows = []
+    for place, (name, (start, end)) in enumerate(steps.items()):
+        is_total = place in (0, len(steps) - 1)
+        label = f"{'+' if end > start and not is_total else ''}{x.words(end - start)} · {name}"
+        colour = theme.BLUE if is_total else theme.GREEN if end > start else theme.RED
+        rows.append({"y": name, "base": start, "x": end, "colour": colour, "label": label, "tip": label})
+    layers, _, height = _across(rows, x, _BAR)
+    return Plot(layers, height=height)
 
 
 def histogram(bins: Sequence[tuple[float, float, float]], x: Axis, y: Axis) -> Plot:
     """Bars of (from, to, height)."""
-    lows, highs, heights = zip(*bins, strict=True)
-    plot = Plot(x.scale(lows + highs), y.scale(heights), (x.title, y.title))
-    for low, high, height in bins:
-        # Tall enough to see, so that a few customers are not taken for none.
-        if round(height, 3):
-            svg.box(
-                plot.element, plot.at(low, 0), (plot.x(high), min(plot.y(height), HEIGHT - 2)), svg.colour(0)
-            )
-    return plot
+    least = max(height for *_, height in bins) / 120  # so that a few customers are not taken for none
+    rows = [
+        {
+            "x": low,
+            "to": high,
+            "y": max(height, least) if round(height, 3) else 0,
+            "tip": (x.said((low + high) / 2) if x.whole else f"{x.said(low)} to {x.words(high)}")
+            + f"\n{y.said(height)}",
+        }
+        for low, high, height in bins
+    ]
+    frame = _frame(rows, x, y)
+    frame["x"]["scale"] |= {"nice": False}
+    mark = {"type": "rect", "color": theme.BLUE, "stroke": "white", "strokeWidth": 0.75}
+    return Plot([_layer(rows, mark, **frame, x2={"field": "to"}, y2={"datum": 0}, **_TIP)])
 
 
 def heat_map(
-    cells: Mapping[tuple[int, int], float],
-    x: Mapping[int, str],
-    y: Mapping[int, str],
+    cells: Mapping[tuple[Any, Any], float],
+    x: Mapping[Any, str],
+    y: Mapping[Any, str],
     titles: tuple[str, str],
     format: str,
+    opens: Mapping[Any, str] | None = None,
 ) -> Plot:
-    """A grid of printed values, darker where higher. `x` and `y` label the columns, and the rows from the top."""
-    across, up = Axis(titles[0]).scale([*x.values()]), Axis(titles[1]).scale([*y.values()][::-1])
-    plot = Plot(across, up, titles, grid=False)
-    reach, rise, highest = plot.width / len(x) / 2, HEIGHT / len(y) / 2, max(cells.values()) or 1
+    """A grid of printed values, darker where higher. `x` and `y` label the columns, and the rows from the top.
+
+    In the app, a click on a row `opens` the list of customers that has this filter.
+    """
+    across, up, highest = Axis(titles[0]), Axis(titles[1]), max(cells.values()) or 1
+    rows: list[Spec] = []
     for (column, row), value in cells.items():
-        left, top = plot.at(x[column], y[row])
-        shade = value / highest
-        fill = "".join(
-            f"{round(pale + shade * (dark - pale)):02x}" for pale, dark in zip(PALEST, DARKEST, strict=True)
-        )
-        svg.box(plot.element, (left - reach, top - rise), (left + reach, top + rise), f"#{fill}")
-        svg.write(
-            plot.element, f"{value:{format}}", left, top, fill="white" if shade > 0.6 else INK, font_size=11
-        )
-    return plot
+        (fill, ink), text = theme.shade(max(value / highest, 0)), f"{value:{format}}"
+        tip = f"{up.said(y[row])}\n{across.said(x[column])}\n{text}"
+        rows.append({"x": x[column], "y": y[row], "fill": fill, "ink": ink, "text": text, "tip": tip})
+        rows[-1] |= {"opens": opens[row]} if opens else {}
+    frame = {"x": across.encoding("x", [*x.values()]), "y": up.encoding("y", [*y.values()])}
+    frame["x"]["axis"] |= {"domain": False}
+    # Narrow cells do without the per cent sign, and then without the decimals.
+    fitted = (
+        "bandwidth('x') > 7 * length(datum.text) + 6 ? datum.text : format(parseFloat(datum.text), '.0f')"
+    )
+    cell = {"type": "rect", "stroke": "white", "strokeWidth": 1.5, "cornerRadius": 3}
+    label = {"type": "text", "fontSize": 11, "text": {"expr": fitted}}
+    fill_by, ink_by = ({"field": name, "type": "nominal", "scale": None} for name in ("fill", "ink"))
+    layers = [
+        _layer(rows, cell, **frame, fill=fill_by, **_TIP),
+        _layer(rows, label, **frame, color=ink_by, **_TIP),
+    ]
+    return Plot(layers, height=max(HEIGHT, 22 * len(y) + 70))

@@ -1,5 +1,6 @@
 """The charts of future revenue and of a new customer's value."""
 
+from datetime import date
 from itertools import accumulate, pairwise
 
 from clv_pipeline.report import plots
@@ -7,9 +8,10 @@ from clv_pipeline.report.axes import Axis
 from clv_pipeline.report.chart import Chart
 from clv_pipeline.report.facts import bridge
 from clv_pipeline.report.source import Source, points
+from clv_pipeline.report.words import day
 
 MONTHS_EACH_WAY, SOURCES, CURVES, LABEL_LETTERS = 24, 8, 5, 20
-_PARTS = {
+PARTS = {
     "Today's customers": "existing_customers",
     "New customers": "new_customers",
     "No customer": "unidentified",
@@ -18,17 +20,18 @@ _PARTS = {
 
 def months_ahead(source: Source) -> Chart:
     ahead = source.rows(
-        "select strftime(first_day, '%Y-%m') as month, * from revenue_by_month order by first_day"
+        "select date_trunc('month', first_day)::date as month, * from revenue_by_month order by first_day"
     )
     past = source.rows(
-        f"""select strftime(day, '%Y-%m') as month, coalesce(sum(revenue), 0)::double as revenue
+        f"""select date_trunc('month', day)::date as month, coalesce(sum(revenue), 0)::double as revenue
             from calendar left join daily_sales using (day) group by all order by month desc limit {MONTHS_EACH_WAY}"""
     )
     total, new = (sum(row[part] for row in ahead) for part in ("total", "new_customers"))
     shown, so_far = ahead[:MONTHS_EACH_WAY], dict(points(past, "month", "revenue"))
-    series = {"Actual": list(so_far.items())} | {
+    series: dict[str, list[tuple[date, float]]] = {plots.Reference("Actual"): list(so_far.items())}
+    series |= {
         name: points(shown, "month", part) if any(row[part] for row in shown) else []
-        for name, part in _PARTS.items()
+        for name, part in PARTS.items()
     }
     ranges = {}
     for row in shown:
@@ -36,10 +39,10 @@ def months_ahead(source: Source) -> Chart:
         ranges[row["month"]] = (actual + row["total_p10"], actual + row["total_p90"])
     share = f", {new / total:.0%} of it from new customers" if new else ""
     return Chart(
-        f"Revenue of {source.money(total)} is expected by {ahead[-1]['last_day']}{share}",
+        f"Revenue of {source.money(total)} is expected by {day(ahead[-1]['last_day'])}{share}",
         f"Each month's revenue, past and forecast. Lines span the 10% to 90% range. "
-        f"The last bar ends on {shown[-1]['last_day']}.",
-        plots.stacked_bars(series, ranges, Axis("Month"), Axis(source.money_axis("revenue"))),
+        f"The last bar ends on {day(shown[-1]['last_day'])}.",
+        plots.stacked_bars(series, ranges, Axis(""), Axis(source.money_axis("revenue"))),
     )
 
 
@@ -55,10 +58,8 @@ def bridge_from_last_year(source: Source) -> Chart:
     )
     return Chart(
         f"Revenue is expected to change by {change} on the same dates before",
-        " ".join(f"{row['words']}: {source.money(row['revenue'])}." for row in changes),
-        plots.waterfall(
-            bars | {ahead["words"]: (0, ahead["revenue"])}, Axis(source.money_axis("revenue")), Axis("Step")
-        ),
+        "From that revenue to the forecast, step by step.",
+        plots.waterfall(bars | {ahead["words"]: (0, ahead["revenue"])}, Axis(source.money_axis("revenue"))),
     )
 
 
@@ -82,7 +83,7 @@ def value_by_source(source: Source) -> Chart:
         f"and {source.money(everybody['lifetime_value'])} in a lifetime",
         f"The first year, first purchase included{', overall and for the largest sources' if sources else ''}. "
         "Lines span the 10% to 90% range. The lifetime figure is discounted.",
-        plots.ranked_bars(bars, Axis(source.money_axis(f"{what} per customer")), Axis("Source")),
+        plots.ranked_bars(bars, Axis(source.money_axis(f"{what} per customer"))),
     )
 
 
@@ -92,16 +93,16 @@ def payback(source: Source) -> Chart:
     )
     shown = costed or source.rows("from acquisition where dimension = 'all'")
     series = {
-        f"{rank}. {row['value'][:LABEL_LETTERS]}": list(
+        "All new customers" if row["dimension"] == "all" else f"{rank}. {row['value'][:LABEL_LETTERS]}": list(
             enumerate(value / (row["cac"] if costed else 1) for value in row["value_by_month"])
         )
         for rank, row in enumerate(shown, 1)
     }
-    age, months = Axis("Months since the first purchase"), shown[0]["payback_months"]
+    age, months = Axis("Months since the first purchase", whole=True), shown[0]["payback_months"]
     if not costed:
         return Chart(
             f"In three years a new customer adds {source.money(shown[0]['value_by_month'][-1])} of {source.earnings}",
-            "What one has brought in by each month. With --spend, it shows when their cost is paid back.",
+            "What one has brought in by each month. Once marketing spend is loaded, it shows when that is paid back.",
             plots.lines(series, age, Axis(source.money_axis(source.earnings))),
         )
     when = f"in {months:.1f} months" if months else "with their first purchase"
@@ -110,5 +111,9 @@ def payback(source: Source) -> Chart:
         if months is None
         else f"A new customer pays back what they cost {when}",
         f"Their {source.earnings} so far, as a multiple of the cost of winning one. At 1 it is paid back.",
-        plots.lines(series, age, Axis("Times the cost")),
+        plots.lines(
+            series | {plots.Reference("Paid back"): [(0, 1), (len(shown[0]["value_by_month"]) - 1, 1)]},
+            age,
+            Axis("Times the cost"),
+        ),
     )

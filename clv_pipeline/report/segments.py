@@ -3,9 +3,11 @@
 from datetime import date
 
 from clv_pipeline.report import plots
-from clv_pipeline.report.axes import Axis, Plot
+from clv_pipeline.report.axes import Axis
 from clv_pipeline.report.chart import Chart
+from clv_pipeline.report.plots import Plot
 from clv_pipeline.report.source import Source, points
+from clv_pipeline.report.words import day
 from clv_pipeline.warehouse.connection import Row
 
 DOTS_PER_SEGMENT = 50
@@ -20,15 +22,15 @@ def elbow(source: Source) -> Chart | None:
     bend = next(row for row in rows if row["is_elbow"])
     used = next((row for row in rows if row["is_used"]), None)
     in_use = (
-        f"; k = {used['segments']}, in use, explains {used['explained']:.0%} of the variation" if used else ""
+        f"; the {used['segments']} in use explain {used['explained']:.0%} of the variation" if used else ""
     )
     return Chart(
-        f"The curve bends most at k = {bend['segments']}{in_use}",
-        "K-Means on standardised log recency, frequency and money.",
+        f"The curve bends most at {bend['segments']} segments{in_use}",
+        "How closely each number of segments fits buyers' recency, frequency and money. Lower is closer.",
         plots.lines(
             {"Inertia": points(rows, "segments", "inertia")},
-            Axis("Segments (k)", whole=True, zero=False),
-            Axis("Mean squared distance to the centroid"),
+            Axis("Segments", whole=True, zero=False),
+            Axis("Mean squared distance to the centre"),
             divider=(used["segments"], "in use") if used else None,
         ),
     )
@@ -59,7 +61,8 @@ def _scatter(source: Source, column: str, axis: Axis, nudge: float) -> tuple[Row
     recency = Axis(f"Recency (days before the {source.unit}'s end)", whole=True)
     return (
         max(profiles, key=lambda profile: profile[column]),
-        f"Up to {DOTS_PER_SEGMENT} buyers a segment, {source.unit} from {source.period}. Log scale; dots nudged apart.",
+        f"Up to {DOTS_PER_SEGMENT} buyers a segment, {source.unit} from {day(profiles[0]['period'])}. "
+        "The scale is logarithmic, and dots are nudged apart.",
         plots.dots(series, recency, axis),
     )
 
@@ -92,7 +95,7 @@ def transitions(source: Source) -> Chart | None:
     states = {row["from_segment"]: str(row["from_segment"]) for row in rows}
     return Chart(
         f"{kept / moves:.0%} of a {source.unit}'s buyers buy again in the next",
-        "The chance of each move, over all periods so far. State 0 is no purchase.",
+        "The chance of each move, over all periods so far. Segment 0 made no purchase.",
         plots.heat_map(
             {(row["to_segment"], row["from_segment"]): row["probability"] for row in rows},
             states,
@@ -120,18 +123,18 @@ def sizes_over_time(source: Source) -> Chart | None:
     now: date = past[-1]["period"]
     for row in ahead:
         row["period"] = source.span.shift(now, row["steps_ahead"])
-    series: dict[str, list[tuple[str, float]]] = {}
+    series: dict[str, list[tuple[date, float]]] = {}
     for row in past + ahead:
-        series.setdefault(f"Segment {row['segment']}", []).append((row["period"].isoformat(), row["buyers"]))
+        series.setdefault(f"Segment {row['segment']}", []).append((row["period"], row["buyers"]))
     buyers = sum(row["buyers"] for row in past if row["period"] == now)
     expected = sum(row["buyers"] for row in ahead if row["steps_ahead"] == 1)
     return Chart(
         f"Buyers are forecast to go from {buyers:,} to {expected:,.0f} in the next {source.unit}",
-        "Actual up to the dashed line, then the Markov forecast with new customers.",
+        "Actual up to the dashed line, then the forecast, with new customers.",
         plots.lines(
             series,
             Axis(f"First day of the {source.unit}"),
             Axis("Buyers", whole=True),
-            divider=(now.isoformat(), "last actual"),
+            divider=(now, "last actual"),
         ),
     )

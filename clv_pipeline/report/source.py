@@ -9,8 +9,8 @@ from duckdb import DuckDBPyConnection
 
 from clv_pipeline.periods import PERIOD_NAMES, Span
 from clv_pipeline.report.facts import Earnings, currency, earnings
-from clv_pipeline.report.plots import Series
-from clv_pipeline.text import money
+from clv_pipeline.report.plots import Reference, Series
+from clv_pipeline.report.words import money
 from clv_pipeline.warehouse.connection import Row, records, scalar
 
 BINS = 25
@@ -29,7 +29,7 @@ class Spread:
 class Source:
     con: DuckDBPyConnection
     period: date | None
-    """None for a table without partitions."""
+    """It may be None for a table without partitions."""
 
     def rows(self, sql: str) -> list[Row]:
         """The rows of a query, which must aggregate or sample customers. `$1` is the period."""
@@ -78,18 +78,19 @@ class Source:
     def code(self) -> str | None:
         return currency(self.con)
 
-    @property
-    def currency(self) -> str:
-        return self.code or "sales currency"
-
     def money(self, amount: float) -> str:
         return money(amount, self.code)
 
     def money_axis(self, what: str) -> str:
-        return f"{what[0].upper()}{what[1:]} ({self.currency})"
+        return what[0].upper() + what[1:] + (f" ({self.code})" if self.code else "")
 
     def count(self, periods: int) -> str:
         return f"{periods:,} {self.unit}{'s' * (periods != 1)}"
+
+
+def dated(rows: list[Row], column: str) -> list[Row]:
+    """With a column of ISO text as dates."""
+    return [row | {column: date.fromisoformat(row[column])} for row in rows]
 
 
 def points(rows: list[Row], x: str, y: str) -> list[tuple[Any, Any]]:
@@ -98,7 +99,7 @@ def points(rows: list[Row], x: str, y: str) -> list[tuple[Any, Any]]:
 
 def compared(rows: list[Row], x: str, actual: str | None, model: str, naive: str | None) -> Series:
     """These columns, under the same names and in the same colours on every chart."""
-    columns = {"Actual": actual, "Model": model, "Same as last time": naive}
+    columns = {Reference("Actual"): actual, "Model": model, "Same as last time": naive}
     return {name: points(rows, x, column) if column else [] for name, column in columns.items()}
 
 

@@ -4,10 +4,11 @@ from clv_pipeline.report import plots
 from clv_pipeline.report.axes import Axis
 from clv_pipeline.report.chart import Chart
 from clv_pipeline.report.source import Source, against, compared, points
+from clv_pipeline.report.words import day, learner
 from clv_pipeline.warehouse.connection import Row
 
 _SAMPLES = "from two_stage_samples where period = $1"
-_GROUPS = Axis("Semi-decile (1 has the highest predictions)", whole=True, zero=False)
+_GROUPS = Axis("Group (1 has the highest predictions)", whole=True, zero=False)
 
 
 def _window(source: Source) -> Row:
@@ -20,7 +21,7 @@ def _window(source: Source) -> Row:
 def profit_of_everyone(source: Source) -> Chart:
     window, spread = _window(source), source.spread(f"select profit as value {_SAMPLES}")
     return Chart(
-        f"{1 - window['rate']:.0%} of customers bought nothing in the {window['length']} after {window['start']}",
+        f"{1 - window['rate']:.0%} of customers bought nothing in the {window['length']} after {day(window['start'])}",
         f"All sampled customers. {spread.left_out}",
         plots.histogram(
             spread.bins, Axis(source.money_axis(source.earnings), zero=False), Axis("Customers", whole=True)
@@ -55,7 +56,7 @@ def log_profit_of_buyers(source: Source) -> Chart | None:
         "What stage 2 predicts, with a loss as 0. A normal curve has skewness 0.",
         plots.histogram(
             source.bins(values, shape["low"], shape["high"]),
-            Axis(f"ln(1 + {source.earnings} in {source.currency})", zero=False),
+            Axis(f"Logarithm of 1 + {source.earnings}", zero=False),
             Axis("Buyers", whole=True),
         ),
     )
@@ -69,15 +70,14 @@ def _leaderboard(source: Source, stage: int, target: str) -> Chart | None:
     if len(rows) < 2:
         return None
     best, worst = rows[0], rows[-1]
-    ranked = points(rows, "validation_ase", "candidate")
     return Chart(
         f"For {target}, the winner's error is {best['validation_ase']:.4f} "
         f"and the worst is {worst['validation_ase']:.4f}",
-        f"Stage {stage}'s candidates on the validation set. The axis does not start at 0.",
-        plots.dots(
-            {"Winner": ranked[:1], "Others": ranked[1:]},
+        f"Stage {stage}'s candidates, the winner first, on customers whom they had not seen. "
+        "Brackets give the trees' shrinkage or the network's decay. The axis does not start at 0.",
+        plots.ranked_dots(
+            {learner(row["candidate"]): row["validation_ase"] for row in rows},
             Axis("Average squared error", zero=False),
-            Axis("Candidate"),
         ),
     )
 
@@ -98,9 +98,9 @@ def roc(source: Source) -> Chart:
         f"At its best threshold, the model picks {buyers:.0%} of the buyers and {others:.0%} of the others",
         "The ROC curve on the test set. The further above chance, the better.",
         plots.lines(
-            {"Model": [(0, 0), *curve], "Chance": [(0, 0), (1, 1)]},
-            Axis("Non-buyers picked (false positive rate)", percent=True),
-            Axis("Buyers picked (true positive rate)", percent=True),
+            {"Model": [(0, 0), *curve], plots.Reference("Chance"): [(0, 0), (1, 1)]},
+            Axis("Non-buyers picked", percent=True),
+            Axis("Buyers picked", percent=True),
         ),
     )
 

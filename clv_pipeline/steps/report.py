@@ -3,6 +3,7 @@
 import pandas as pd
 
 from clv_pipeline.report.content import content
+from clv_pipeline.report.downloads import embedded
 from clv_pipeline.report.page import render
 from clv_pipeline.steps.context import Context, Rows
 
@@ -11,4 +12,4 @@ def report(context: Context) -> Rows:
     found = content(context.con, context.settings, context.timeline)
     for failure in found["chart_failures"]:
         context.note(failure)
-    return pd.DataFrame({"html": [render(found)]})
+    return pd.DataFrame({"html": [render(found, embedded(context.con))]})

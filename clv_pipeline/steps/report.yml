@@ -26,6 +26,8 @@ report:
       description: No tag or style refers to anything outside the page.
       offenders: |
         select unnest(regexp_extract_all(
-            html, '<[^<>]*\s(src|srcset|href|data)="[^#][^"]*"|<style>[^<]*(url\(|@import)'
+            -- The security policy holds the script in, and a download's address is the file itself.
+            regexp_replace(split_part(html, '<script>', 1) || split_part(html, '</script>', -1), 'href="data:', '', 'g'),
+            '<[^<>]*\s(src|srcset|href|data)="[^#][^"]*"|<style>[^<]*(url\(|@import)'
         )).right(80) as reference
         from written

@@ -1,5 +1,6 @@
 """Users' own queries and exports. Neither can change the warehouse."""
 
+import re
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
@@ -98,6 +99,11 @@ def in_order(con: DuckDBPyConnection, name: str) -> str:
 def _write_parquet(con: DuckDBPyConnection, sql: str, path: Path) -> list[str]:
     con.execute(f"copy ({sql}) to {literal(path)} (format parquet)")
     return []
+
+
+def not_a_formula(text: str) -> str:
+    """For a cell of a CSV file."""
+    return "'" + text if re.match(_FORMULA, text) and not re.fullmatch(_NUMBER, text) else text
 
 
 def _write_csv(con: DuckDBPyConnection, sql: str, path: Path) -> list[str]:

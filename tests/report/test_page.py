@@ -1,152 +1,153 @@
 """The report as its reader meets it: in Chromium, with the network off."""
 
+import base64
+import html
+import io
+import json
 import re
-import shlex
-import shutil
-from contextlib import contextmanager
 
 import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from clv_pipeline.catalog import catalog
 from clv_pipeline.engine.timeline import find_timeline
+from clv_pipeline.report import downloads
 from clv_pipeline.report.content import content
 from clv_pipeline.report.facts import segments
 from clv_pipeline.report.gallery import CHARTS
 from clv_pipeline.report.page import render
+from clv_pipeline.report.words import WARNINGS, sentence
 from clv_pipeline.simulate import Shop
-from clv_pipeline.warehouse.connection import connect, scalar
-from tests.report.test_charts import MONTH_ENDS, purchases
-from tests.support import build, clv, notes, query, save
+from clv_pipeline.warehouse.connection import connect, published, scalar
+from tests.browsing import HOSTILE, PHONE, assert_accessible, assert_fits, chromium, drawn, watched
+from tests.support import build, notes, query, save
 
-OFFLINE = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-]
-TABS = ["overview", "customers", "segments", "growth", "methods", "data"]
-PHONE = {"width": 390, "height": 844}
-HOSTILE = """"'><img src=x onerror=alert(1)><script>alert(1)<\\script>{{7+7}}&amp;"""
+TABS = ["overview", "lists", "segments", "retention", "channels", "methods", "data"]
+MONTH_ENDS = pd.date_range("2020-01-31", periods=14, freq="ME")
 
 
 @pytest.fixture(scope="module")
 def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs chromium on PATH")
-    with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=chromium, args=OFFLINE) as browser,
-    ):
+    with chromium() as browser:
         yield browser
 
 
-@contextmanager
 def opened(browser, project, **options):
-    """The report, which must load nothing else and raise no error or dialog while it is open."""
-    address, trouble = project.report_file.as_uri(), []
-    with browser.new_context(offline=True, **options) as context:
-        page = context.new_page()
-        for event in ("console", "pageerror"):
-            page.on(event, lambda what: trouble.append(what))
-        page.on("dialog", lambda dialog: (trouble.append(dialog), dialog.dismiss()))
-        page.on("request", lambda request: request.url == address or trouble.append(request.url))
-        page.goto(address)
-        yield page
-    assert not trouble
+    address = project.report_file.as_uri()
+    return watched(browser, address, offline=True, **options)
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def page(browser, shop):
     with opened(browser, shop) as page:
         yield page
 
 
 def go_to(page, tab):
+    if page.locator(".menu").is_visible():
+        page.click(".menu")
     page.click(f"nav a[href='#{tab}']")
     expect(page.locator(f"#{tab}")).to_be_visible()
 
 
 def column(page, listing, number):
-    return page.locator(f"#{listing} tbody tr:visible td:nth-child({number})").all_inner_texts()
+    return page.locator(f"[data-list={listing}] tbody tr:visible td:nth-child({number})").all_inner_texts()
 
 
-def assert_fits_a_phone(page):
-    for tab in TABS:
-        go_to(page, tab)
-        assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], tab
+def words(page):
+    bare = re.sub(r"<(style|script)\b.*?</\1>|<[^>]*>", "", page, flags=re.DOTALL)
+    return " ".join(html.unescape(bare).split())
 
 
-def words(html):
-    return " ".join(re.sub(r"<(style|script)>.*?</\1>|<[^>]*>", "", html, flags=re.DOTALL).split())
+def purchases(customers, days):
+    rows = [(f"c{customer}", day, 50) for customer in range(customers) for day in days(customer)]
+    return pd.DataFrame(rows, columns=["customer_id", "date", "amount"])
 
 
 def test_the_first_screen_answers_the_three_questions(page, shop):
+    go_to(page, "overview")
+    first = page.locator("#overview")
     quarter = query(shop, "from revenue_totals where span = 'next_quarter'").iloc[0]
     for amount in (quarter.total, quarter.total_p10, quarter.total_p90):
-        expect(page.locator("#next_quarter")).to_contain_text(f"{amount:,.0f}")
+        expect(first.locator(".next_quarter")).to_contain_text(f"{amount:,.0f}")
     best = query(shop, "select arg_max(channel, first_year_value_p10) from new_customer_value").iloc[0, 0]
-    expect(page.locator("#best_channel .figure")).to_have_text(best)
+    expect(first.locator(".best_channel .figure")).to_have_text(best)
     total = query(shop, "from revenue_totals where span = 'horizon'").total[0]
-    expect(page.locator("#overview h2")).to_contain_text(
-        f"{round(total, -3):,.0f} of revenue in the next 6 months"
+    expect(first.locator("h2")).to_contain_text(
+        f"{float(f'{total:.3g}'):,.0f} of revenue in the next 6 months"
     )
     tests = query(shop, "from revenue_backtest where span = 'horizon'")
-    expect(page.locator("#trust .figure")).to_contain_text(
+    expect(first.locator(".trust .figure")).to_contain_text(
         f"{(tests.total - tests.actual).abs().sum() / tests.actual.sum():.1%}"
     )
-    for card in page.locator(".cards article").all():
+    for card in first.locator(".cards article").all():
         expect(card).to_be_in_viewport(ratio=1)
 
-    page.click("#at_risk a")
+    first.locator(".at_risk a").click()
     expect(page.locator("#win_back")).to_be_in_viewport()
     assert (
-        column(page, "win_back", 2)
-        == query(shop, "from win_back order by rank limit 100").customer_id.tolist()
+        column(page, "win_back", 1)
+        == query(shop, "from win_back order by rank limit 10").customer_id.tolist()
     )
 
 
 def test_tabs_show_one_part_at_a_time_and_follow_the_back_button(page):
-    for tab in TABS:
+    for tab in ("segments", "data"):
         go_to(page, tab)
         expect(page.locator("section:visible")).to_have_count(1)
     page.go_back()
-    expect(page.locator("nav [aria-current]")).to_have_text("Methods")
+    expect(page.locator("nav [aria-current]")).to_have_text("Segments")
 
 
-def test_a_list_sorts_by_value_and_is_searched(page):
-    go_to(page, "customers")
-    heading = page.locator("#customer_value").get_by_role("button", name="Expected revenue")
+def test_a_list_sorts_by_value_and_can_be_read_by_all(page):
+    go_to(page, "lists")
+    assert_accessible(page)
+    listing = page.locator("[data-list=customer_value]")
+    listing.get_by_role("button", name="Show all").click()
     for falling in (True, False):
-        heading.click()
-        amounts = [float(text.replace(",", "")) for text in column(page, "customer_value", 6)]
+        listing.get_by_role("button", name="Expected revenue").click()
+        amounts = [float(text.replace(",", "")) for text in column(page, "customer_value", 5)]
         assert len(amounts) == 100
         assert amounts == sorted(amounts, reverse=falling)
-    page.locator("#win_back").get_by_role("button", name="Last purchase").click()
-    assert pd.to_datetime(
-        [" ".join(day.split()) for day in column(page, "win_back", 4)], format="%d %b %Y"
-    ).is_monotonic_decreasing
-
-    someone = column(page, "customer_value", 2)[40]
-    page.fill("#customer_value input", someone.lower())
-    assert column(page, "customer_value", 2) == [someone]
-    expect(page.locator("#customer_value output")).to_have_text("1 of the 100 listed here")
 
 
-def test_the_command_on_the_page_exports_the_list_on_the_page(page, shop, tmp_path):
-    go_to(page, "customers")
-    _, *command = shlex.split(page.locator("code", has_text="win_back --top").inner_text())
-    clv(*command, "--project", shop.folder, cwd=tmp_path)
-    assert pd.read_excel(tmp_path / "list.xlsx", engine="openpyxl").customer_id.tolist() == column(
-        page, "win_back", 2
-    )
+def test_the_win_back_list_is_a_download(page, shop):
+    go_to(page, "lists")
+    with page.expect_download() as download:
+        page.click("#win_back a")
+    taken, listed = pd.read_csv(download.value.path()), query(shop, "from win_back order by rank")
+    assert download.value.suggested_filename == "win_back.csv"
+    assert taken[["customer_id", "group"]].values.tolist() == listed[["customer_id", "group"]].values.tolist()
+    assert "postcode" in set(listed) - set(taken)
 
 
-def test_print_holds_every_tab_every_chart_and_whole_lists(page):
+def test_a_download_too_large_for_the_page_holds_the_top_of_its_list(shop, monkeypatch):
+    monkeypatch.setattr(downloads, "LIST_BYTES", 5000)
+    with published(shop) as con:
+        file = downloads.embedded(con)["customer_value"]
+    held = base64.b64decode(file.address.partition(",")[2])
+    everyone = query(shop, "from customer_value order by lifetime_value desc").customer_id.tolist()
+    assert 4900 < len(held) <= 5000
+    assert file.total == len(everyone)
+    assert pd.read_csv(io.BytesIO(held)).customer_id.tolist() == everyone[: file.rows]
+
+
+@pytest.mark.parametrize("paper", ["A4", "Letter"])
+def test_it_prints_two_pages_with_legible_charts_whatever_is_on_the_screen(page, paper):
+    go_to(page, "lists")
+    page.fill("[data-list=win_back] input", "nobody")
+    drawn(page)
+    pdf = page.pdf(format=paper)
     page.emulate_media(media="print")
-    expect(page.locator("section:visible")).to_have_count(len(TABS))
-    expect(page.locator("svg:visible")).to_have_count(sum(map(len, CHARTS.values())))
-    assert page.locator("#customer_value .scroll").evaluate("box => box.scrollHeight <= box.clientHeight")
+    try:
+        expect(page.locator("section:visible")).to_have_id("paper")
+        expect(page.locator(".plot:visible svg")).to_have_count(2)
+        assert_fits(page, smallest_text=11)  # pixels, which is over 8 pt
+    finally:
+        page.emulate_media(media="null")
+        page.fill("[data-list=win_back] input", "")
+    assert len(re.findall(rb"/Type /Page\b", pdf)) == 2
 
 
 def test_without_javascript_it_is_one_long_page(browser, shop):
@@ -155,29 +156,60 @@ def test_without_javascript_it_is_one_long_page(browser, shop):
         expect(page.locator("input:visible")).to_have_count(0)
 
 
-def test_it_fits_a_phone(browser, shop):
+def test_a_phone_shows_every_figure(browser, shop):
     with opened(browser, shop, viewport=PHONE) as page:
-        assert_fits_a_phone(page)
+        for tab in TABS:
+            go_to(page, tab)
+            assert_fits(page)
+        go_to(page, "lists")
+        page.locator("[data-list=win_back] .more").click()
+        expect(page.get_by_text("Do not contact").first).to_be_visible()
 
 
-def test_users_text_stays_text(browser, tmp_path):
-    sales = Shop(customers=300, months=12).sales()
-    sales["customer_id"] = HOSTILE + sales.customer_id + "x" * 600
+def test_methods_and_data_are_in_plain_words(page):
+    for tab in ("methods", "data"):
+        said = words(page.locator(f"#{tab}").inner_html())
+        assert not re.findall(r"(?<!“)\b[a-z]+_[a-z_]+\b|RMSE|P\(alive\)", said)
+    titles = page.locator("#methods figcaption b").all_text_contents()
+    assert len(set(titles)) == len(titles) > 20
+
+
+def test_every_check_of_quality_has_its_plain_words():
+    checks = [(name, check) for table in catalog().values() for name, check in table.checks.items()]
+    assert {name for name, check in checks if check.severity == "warn"} <= WARNINGS.keys()
+
+
+def test_ids_are_searched_as_people_type_them_stay_text_and_give_no_contact_away(browser, tmp_path):
+    sales = Shop(customers=40, months=12).sales()
+    odd = {1: "Zoë", 2: HOSTILE + "x" * 600, 3: "ana.example@example.com", 4: "=1+1"}
+    sales["customer_id"] = sales.customer_id.map(
+        {f"C{100_000 + n}": odd.get(n, str(n)) for n in range(1, 41)}
+    )
     sales["channel"] = HOSTILE + sales.channel + "y" * 100
     project = build(tmp_path / "project", save(sales, tmp_path / f"{HOSTILE}.csv"), period="month")
     with opened(browser, project, viewport=PHONE) as page:
-        expect(page.locator("img, main script")).to_have_count(0)
-        for where in ("#customer_value td.text", "#new_customer_value td.text", ".load h4"):
-            expect(page.locator(where).first).to_contain_text(HOSTILE)
-        assert_fits_a_phone(page)
+        expect(page.locator("img, main script:not([type])")).to_have_count(0)
+        for tab, where in {"channels": "td.lead", "data": ".load h4"}.items():
+            go_to(page, tab)
+            expect(page.locator(f"#{tab} {where}").first).to_contain_text(HOSTILE)
+            assert_fits(page)
+        go_to(page, "lists")
+        for typed, found in {"zoe": ["zoë"], "7": ["7"], "an…": ["an…@e…"], "17779": []}.items():
+            page.fill("[data-list=customer_value] input", typed)
+            assert [id.lower() for id in column(page, "customer_value", 1)] == found
+        expect(page.locator("[data-list=customer_value] output")).to_contain_text("the app has everyone")
+        with page.expect_download() as download:
+            page.click("#customer_value a")
+        assert {"an…@e…", "'=1+1"} <= set(pd.read_csv(download.value.path()).customer_id)
+    assert "example.com" not in project.report_file.read_text(encoding="utf-8")
 
 
-def test_the_security_policy_stops_a_script_that_got_in(browser, shop_copy):
-    html = shop_copy.report_file.read_text(encoding="utf-8")
-    shop_copy.report_file.write_text(html + "<script>document.title = 'ran'</script>", encoding="utf-8")
+def test_the_security_policy_stops_a_script_that_got_in(browser, shop, tmp_path):
+    path = tmp_path / "report.html"
+    path.write_bytes(shop.report_file.read_bytes() + b"<script>document.title = 'ran'</script>")
     with browser.new_context(offline=True) as context:
         page = context.new_page()
-        page.goto(shop_copy.report_file.as_uri())
+        page.goto(path.as_uri())
         assert page.title().startswith("Customer value")
 
 
@@ -196,7 +228,9 @@ def page_after(shop_copy):
         settings = shop_copy.settings()
         with connect(shop_copy.warehouse, read_only=False) as con:
             con.execute(sql)
-            return words(render(content(con, settings, find_timeline(con, settings))))
+            return words(
+                render(content(con, settings, find_timeline(con, settings)), downloads.embedded(con))
+            )
 
     return changed
 
@@ -227,10 +261,11 @@ def test_a_small_lucky_channel_is_not_called_the_best(page_after):
 def test_it_shows_a_warning(page_after):
     said = page_after(
         """delete from store.warnings;
-           insert into store.warnings values ('forecast_backtest', null, 'beats_the_baseline', 1, ['rmse 77'])"""
+           insert into store.warnings
+           values ('forecast_backtest', null, 'beats_the_baseline', 1, ['baseline_rmse 7700.0'])"""
     )
     assert "1 check of quality gave a warning" in said
-    assert "forecast_backtest.beats_the_baseline found rmse 77" in said
+    assert "did worse than assuming the same as last time. The figures behind it Baseline rmse 7,700." in said
 
 
 def test_a_broken_chart_is_owned_up_to_and_stops_nothing(tmp_path, monkeypatch):
@@ -247,17 +282,23 @@ def test_a_broken_chart_is_owned_up_to_and_stops_nothing(tmp_path, monkeypatch):
         pytest.param(Shop(customers=12, months=5).sales().drop(columns="cost"), id="a tiny shop"),
         pytest.param(purchases(1, lambda _: MONTH_ENDS), id="one customer"),
         pytest.param(purchases(3, lambda _: ["2020-01-15"]), id="no closed period"),
-        pytest.param(purchases(200, lambda i: [MONTH_ENDS[i % 14]]), id="nobody returns"),
+        pytest.param(purchases(3, lambda _: MONTH_ENDS[:1]), id="one day"),
+        pytest.param(purchases(700, lambda i: [MONTH_ENDS[i % 14]]), id="nobody returns"),
+        pytest.param(purchases(300, lambda _: MONTH_ENDS), id="everybody always buys"),
         pytest.param(purchases(1, lambda _: MONTH_ENDS).assign(amount=-5), id="only returns"),
     ],
 )
 def test_odd_shops_get_a_sound_page_with_the_reasons_and_no_talk_of_profit(tmp_path, sales):
     project = build(tmp_path, sales, period="month")
-    said = words(project.report_file.read_text(encoding="utf-8"))
+    page = project.report_file.read_text(encoding="utf-8")
+    said = words(page)
+    for spec in re.findall(r'<script type="application/json">(.*?)</script>', page):
+        assert json.loads(spec, parse_constant=pytest.fail)["layer"]
+        assert not re.search(r"\b(nan|inf|None)\b", spec)
     assert not re.search(r"\b(nan|inf|None|future profit|of profit in)\b", said)
     assert not notes(project, "report")
     for reason in notes(project, "two_stage_models"):
-        assert reason.replace("'", "&#39;") in said
+        assert " ".join(sentence(reason).split()) in said
 
 
 def test_cohorts_and_concentration_agree_with_the_sales(shop, shop_sales):

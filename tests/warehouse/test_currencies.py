@@ -90,7 +90,7 @@ def test_the_currency_shows_wherever_money_does(shop_sales, tmp_path):
     assert repr(result).count("NOK") >= 5
     assert all(text in page for text in ("\u00a0NOK</strong>", "Lifetime value (NOK)</th>", "Revenue (NOK)"))
     assert "sales currency" not in page
-    assert re.search(r">NOK</td><th[^>]*>Next quarter", page)
+    assert re.search(r">Today&#39;s customers \(NOK\)</th>", page)
     for title in (
         "Revenue of",
         "A new customer brings",

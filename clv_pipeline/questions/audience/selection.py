@@ -12,6 +12,7 @@ from duckdb import DuckDBPyConnection
 from clv_pipeline.catalog import catalog
 from clv_pipeline.errors import ClvError
 from clv_pipeline.offline import empty_database
+from clv_pipeline.periods import Span
 from clv_pipeline.project import Project
 from clv_pipeline.questions.audience.people import DETAILS, contact_columns, people
 from clv_pipeline.questions.audience.platforms import PLATFORMS, country_code, standardised
@@ -51,6 +52,33 @@ def audience(
     _check(output, format, cost_per_contact, uplift, holdout, country)
     with fresh_context(project, ["watchlist"]) as context:
         rows = _selected(confine(as_users_see_it(context.con)), where)
+    is_control = rows["_draw"] < holdout if holdout else None
+    worth = (
+        None if cost_per_contact is None else (cost_per_contact, uplift or UPLIFT, context.settings.horizon)
+    )
+    return _written(rows, output, format, country, is_control, worth)
+
+
+def listed_audience(
+    con: DuckDBPyConnection, listed: str, output: Path, format: str, country: str | None = None
+) -> Audience:
+    """For a query of ours that gives rows of `people`, each with its `place`, and whether it `is_control` or null."""
+    _check(output, format, None, None, None, country)
+    found = _candidates(con, listed, "person.place as _place", "person.is_control as _is_control")
+    rows = found.order("_place").df()
+    is_control = rows["_is_control"].astype(bool) if rows["_is_control"].notna().any() else None
+    return _written(rows, output, format, country, is_control)
+
+
+def _written(
+    rows: pd.DataFrame,
+    output: Path | None,
+    format: str,
+    country: str | None,
+    is_control: pd.Series | None,
+    worth: tuple[float, float, Span] | None = None,
+) -> Audience:
+    """`worth` is the cost of a contact, its uplift, and the horizon over which it must pay."""
     selected, left_out, notes = len(rows), {}, []
 
     def keep(wanted: pd.Series, reason: str) -> pd.DataFrame:
@@ -59,10 +87,10 @@ def audience(
 
     rows = keep(~rows["_refuses"], "opted out")
     is_revenue = bool(rows["valued_in"].eq("revenue").any())
-    if cost_per_contact is not None:
-        uplift = UPLIFT if uplift is None else uplift
-        rows = keep(uplift * rows["expected_profit"] >= cost_per_contact, "not worth the cost")
-        notes.append(_assumption(cost_per_contact, uplift, is_revenue, str(context.settings.horizon)))
+    if worth:
+        cost, uplift, horizon = worth
+        rows = keep(uplift * rows["expected_profit"] >= cost, "not worth the cost")
+        notes.append(_assumption(cost, uplift, is_revenue, str(horizon)))
 
     if format == "plain":
         table = rows.loc[:, ~rows.columns.str.startswith("_")]
@@ -77,8 +105,8 @@ def audience(
         table = table.loc[rows.index]
 
     groups, files = None, {}
-    if holdout:
-        is_control = rows["_draw"] < holdout
+    if is_control is not None:
+        is_control = is_control.loc[rows.index]
         groups = rows[["customer_id"]].assign(group=is_control.map({True: "control", False: "treated"}))
         if format == "plain":
             table.insert(1, "group", groups["group"])
@@ -121,8 +149,8 @@ def _check(
         raise ClvError(f"--country must be a code such as GB or US, which {shown(country)} is not.")
 
 
-def _selected(con: DuckDBPyConnection, where: str | None) -> pd.DataFrame:
-    """The rows that meet the condition. The columns that start with an underscore are not for users."""
+def _candidates(con: DuckDBPyConnection, persons: str, *extra: str) -> duckdb.DuckDBPyRelation:
+    """Those of the `persons` who have a forecast. The columns that start with an underscore are not for users."""
     # A customer file's own contact columns are shown once, in their tidied form.
     attributes = [
         name for name in con.table("customers").columns if name not in ("customer_id", "customer_key")
@@ -130,19 +158,24 @@ def _selected(con: DuckDBPyConnection, where: str | None) -> pd.DataFrame:
     ours = {*catalog()["customer_value"].columns, *DETAILS, "watchlist_status", "value_at_risk", "group"}
     tidied = {name for names in contact_columns(con).values() for name in names} & set(DETAILS)
     free = apart_from(ours, [name for name in attributes if name not in tidied])
-    rows = con.sql(
+    return con.sql(
         f"""select scores.customer_id, person.email, if(refuses_phone, null, person.phone) as phone,
                    coalesce(person.name, nullif(concat_ws(' ', person.first_name, person.last_name), '')) as name,
                    person.first_name, person.last_name, scores.segment_name,
                    watchlist.status as watchlist_status, watchlist.value_at_risk,
                    scores.* exclude (customer_id, segment_name),
                    {", ".join(f"customers.{quoted(name)} as {quoted(label)}" for name, label in free.items())},
-                   person.refuses as _refuses, md5_number_lower('audience ' || scores.customer_id) / 2 ** 64 as _draw
+                   person.refuses as _refuses, md5_number_lower('audience ' || scores.customer_id) / 2 ** 64 as _draw,
+                   {", ".join(extra)}
             from customer_value as scores
             join customers on customers.customer_id = scores.customer_id
-            join ({people(con)}) as person on person.customer_key = customers.customer_key
+            join ({persons}) as person on person.customer_key = customers.customer_key
             left join watchlist on watchlist.customer_id = scores.customer_id"""
     )
+
+
+def _selected(con: DuckDBPyConnection, where: str | None) -> pd.DataFrame:
+    rows = _candidates(con, people(con))
     try:
         chosen = rows if where is None else rows.filter(duckdb.SQLExpression(where))
         return chosen.order("lifetime_value desc, customer_id").df()

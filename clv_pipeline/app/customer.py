@@ -1,0 +1,178 @@
+"""What a customer's page says."""
+
+from datetime import date
+from itertools import pairwise
+from typing import Any
+
+from duckdb import DuckDBPyConnection
+
+from clv_pipeline.app.edition import Edition
+from clv_pipeline.app.roster import ROSTER
+from clv_pipeline.periods import MONTH, YEAR, Calendar, Span
+from clv_pipeline.questions.explain import reason_steps, reasons_for
+from clv_pipeline.report import plots
+from clv_pipeline.report.axes import Axis
+from clv_pipeline.report.chart import Chart
+from clv_pipeline.report.source import points
+from clv_pipeline.report.words import day, money
+from clv_pipeline.steps.context import Context
+from clv_pipeline.warehouse.connection import Row, records
+from clv_pipeline.warehouse.views import own_attributes
+
+CHARTED_PRODUCTS, MOST_BARS, MOST_ATTRIBUTES = 5, 30, 30
+OTHER_PRODUCTS = plots.Reference("All other products")
+
+
+def find(con: DuckDBPyConnection, customer_id: str) -> Row | None:
+    found = con.execute(f"select place from {ROSTER} where customer_id = ?", [customer_id]).fetchall()
+    return records(con, f"from {ROSTER} where place = ?", found[0][0])[0] if found else None
+
+
+def page(edition: Edition, context: Context, customer: Row) -> dict[str, Any]:
+    """The template's variables."""
+    con, key, code = context.con, customer["customer_key"], edition.content["currency"]
+    days = records(
+        con,
+        """select day, revenue::double as revenue, profit::double as profit, quantity, invoices
+           from customer_days where customer_key = ?::ubigint order by day desc""",
+        key,
+    )
+    sold = _sold(context, key) if edition.has_products else []
+    products, values = _products(sold), _values(context, customer)
+    has_reasons = edition.is_fresh and customer["purchases"]
+    reasons = reason_steps(reasons_for(context, edition.forecaster, key)) if has_reasons else []
+    return {
+        "customer": customer,
+        "days": days,
+        "products": products,
+        "values": values,
+        "reasons": reasons,
+        "attributes": _attributes(con, key),
+        "purchases_chart": _purchases_chart(days, context.as_of, code),
+        "products_chart": _products_chart(sold, products, code) if products else None,
+        "reasons_chart": _reasons_chart(reasons, context.settings.horizon, code) if reasons else None,
+        "values_chart": _values_chart(values, code) if len(values) > 1 else None,
+    }
+
+
+def _sold(context: Context, key: int) -> list[Row]:
+    return records(
+        context.con,
+        """select product, invoice_date as day, sum(revenue)::double as revenue, sum(quantity) as quantity
+           from invoice_lines where customer_key = ?::ubigint and invoice_date <= ? and product is not null
+           group by all order by day, product""",
+        key,
+        context.as_of,
+    )
+
+
+def _products(sold: list[Row]) -> list[Row]:
+    """Those that they kept, by what they spent."""
+    products: dict[str, Row] = {}
+    for row in sold:
+        total = products.setdefault(row["product"], {"product": row["product"], "revenue": 0, "times": 0})
+        total["revenue"] += row["revenue"]
+        if row["revenue"] > 0:
+            total |= {
+                "times": total["times"] + 1,
+                "first": total.get("first", row["day"]),
+                "last": row["day"],
+            }
+    kept = [total for total in products.values() if total["revenue"] > 0.005]
+    return sorted(kept, key=lambda total: -total["revenue"])
+
+
+def _values(context: Context, customer: Row) -> list[Row]:
+    """The forecasts made at the ends of periods, and today's."""
+    earlier = records(
+        context.con,
+        """select period_end as as_of, p_alive, expected_revenue, lifetime_value
+           from customer_value_history join (select distinct period, period_end from calendar) using (period)
+           where customer_key = ?::ubigint and period_end < ? order by period""",
+        customer["customer_key"],
+        context.as_of,
+    )
+    return [*earlier, customer | {"as_of": context.as_of}] if customer["purchases"] else []
+
+
+def _attributes(con: DuckDBPyConnection, key: int) -> Row:
+    if not (names := own_attributes(con)):
+        return {}
+    rows = records(con, "from customer_attributes where customer_key = ?::ubigint", key)
+    return dict(
+        [(name, row[name]) for row in rows for name in names if row[name] is not None][:MOST_ATTRIBUTES]
+    )
+
+
+def _axis(title: str, code: str | None) -> Axis:
+    return Axis(f"{title} ({code})" if code else title)
+
+
+def _purchases_chart(days: list[Row], as_of: date, code: str | None) -> Chart:
+    bought, returned = (
+        [row for row in days if row["revenue"] > 0],
+        [row for row in days if row["revenue"] <= 0],
+    )
+    if len(bought) > 1:
+        gap = (bought[0]["day"] - bought[-1]["day"]).days / (len(bought) - 1)
+        title = f"{len(bought):,} purchases, {gap:,.0f} day{'s' * (round(gap) != 1)} apart on average"
+    else:
+        title = f"One purchase, on {day(bought[0]['day'])}" if bought else "No purchase that was kept"
+    series = {"Purchase": points(bought, "day", "revenue")}
+    series |= {"Return": points(returned, "day", "revenue")} if returned else {}
+    return Chart(
+        title,
+        f"Each day's net amount, up to {day(as_of)}.",
+        plots.stems(
+            series, Axis(""), _axis("Amount", code), (min(days[-1]["day"], MONTH.shift(as_of, -1)), as_of)
+        ),
+    )
+
+
+def _products_chart(sold: list[Row], products: list[Row], code: str | None) -> Chart:
+    first, last = sold[0]["day"], sold[-1]["day"]
+    spans = {"month": MONTH, "quarter": Span(3, "month"), "year": YEAR}
+    unit = next((name for name, span in spans.items() if (last - first).days < MOST_BARS * span.days), "year")
+    calendar = Calendar(spans[unit])
+    numbers = range(calendar.period_of(first).number, calendar.period_of(last).number + 1)
+    names = [total["product"] for total in products[:CHARTED_PRODUCTS]]
+    spent: list[dict[date, float]] = [{} for _ in range(len(names) + 1)]
+    spent[0] = {calendar.period(number).start: 0 for number in numbers}  # so that a silence shows as a gap
+    for row in sold:
+        layer = spent[names.index(row["product"]) if row["product"] in names else -1]
+        start = calendar.period_of(row["day"]).start
+        layer[start] = layer.get(start, 0) + row["revenue"]
+    series = {name: [*layer.items()] for name, layer in zip([*names, OTHER_PRODUCTS], spent, strict=True)}
+    share = products[0]["revenue"] / sum(total["revenue"] for total in products)
+    return Chart(
+        f"{len(products):,} product{'s' * (len(products) > 1)}, of which the largest is {share:.0%} of their spending",
+        f"What they spent in each {unit}, by product.",
+        plots.stacked_bars(series, {}, Axis(""), _axis("Amount", code)),
+    )
+
+
+def _reasons_chart(steps: list[Row], horizon: Span, code: str | None) -> Chart:
+    bars = {steps[0]["words"]: (0, steps[0]["revenue"])}
+    bars |= {
+        now["words"]: (before["revenue"], now["revenue"])
+        for before, now in pairwise(steps)
+        if abs(now["revenue"] - before["revenue"]) >= 0.005
+    }
+    return Chart(
+        f"Why {money(steps[-1]['revenue'], code)} is expected in the next {horizon}",
+        "It starts from what they would spend if they stayed, and allows for each of these in turn.",
+        plots.waterfall(bars | {"Expected revenue": (0, steps[-1]["revenue"])}, _axis("Revenue", code)),
+    )
+
+
+def _values_chart(values: list[Row], code: str | None) -> Chart:
+    first, last = (money(row["lifetime_value"], code) for row in (values[0], values[-1]))
+    series = {
+        "Lifetime value": points(values, "as_of", "lifetime_value"),
+        "Expected revenue": points(values, "as_of", "expected_revenue"),
+    }
+    return Chart(
+        f"Their lifetime value has gone from {first} to {last} since {day(values[0]['as_of'])}",
+        "As it was forecast on each date, from the sales known then.",
+        plots.lines(series, Axis(""), _axis("Value", code)),
+    )
