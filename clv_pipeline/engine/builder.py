@@ -210,10 +210,15 @@ def write(con: DuckDBPyConnection, table: Table, rows: Rows, periods: list[Perio
 
 def _add_columns(con: DuckDBPyConnection, table: Table, given: dict[str, str]) -> None:
     existing = con.table(table.name).columns
-    for name, kind in given.items():
-        if name not in existing:
-            stored = "VARCHAR" if kind.startswith("ENUM") else kind
-            con.execute(f"alter table {table.name} add column {quoted(name)} {stored}")
+    added = [
+        f"null::{'VARCHAR' if kind.startswith('ENUM') else kind} as {quoted(name)}"
+        for name, kind in given.items()
+        if name not in existing
+    ]
+    if added:  # Each `alter table` would take longer than copying the few rows that there are.
+        con.execute(
+            f"create or replace table {table.stored_as} as select *, {', '.join(added)} from {table.name}"
+        )
 
 
 def _record(

@@ -17,7 +17,7 @@ from clv_pipeline.intake.reading import Reading
 from clv_pipeline.intake.roles import SALES_PARTS, sales_fit
 from clv_pipeline.intake.spelling import column_name, signature
 from clv_pipeline.intake.table import Column, TextTable, text_table
-from clv_pipeline.intake.text import Lookup, is_missing, read_labels
+from clv_pipeline.intake.text import Lookup, distinct_texts, is_missing, read_labels
 from clv_pipeline.quoting import quoted, shown
 
 BARE_ID = ("id",)
@@ -58,7 +58,7 @@ def read_customers(
         table.reject(found[0], f"{customer} in ({repeated})", reason, source)
 
         roles = {role: column for role in ATTRIBUTES if (column := headers.find(role, layouts.HEADERS[role]))}
-        lookups = {role: read_labels(table, column) for role, column in roles.items()}
+        lookups = read_labels(table, roles)
         others = [c for c in table.columns if c not in (found[0], *roles.values()) and c.header]
         for column, lookup in _typed(table, others, options).items():
             lookups[column_name(column.header, {"customer_id", *ATTRIBUTES, *lookups})] = lookup
@@ -80,33 +80,39 @@ def read_customers(
 
 def _typed(table: TextTable, columns: list[Column], options: ReadOptions) -> dict[Column, Lookup]:
     """Numbers if every filled cell is one, else dates if every one is, else text."""
-    lookups, numeric = {}, []
-    for column in columns:
-        if column.typed == "moment":
-            lookups[column] = Lookup(f"{column.value}::date")
-            continue
-        if _holds_serials(table, column):
-            lookups[column] = Lookup(
-                f"date '1899-12-30' + floor(try_cast(replace({column.sql}, ',', '.') as double))::integer"
-            )
-            continue
-        parsed = numbers.parse_numbers(table, column.as_text)
-        good, bad, codes = table.one(
-            f"""select count(coalesce(with_point, with_comma)), count(*) filter ({numbers.UNREADABLE}),
-                count(*) filter (regexp_full_match(text, '{CODE}')) from {parsed.values}"""
+    lookups = {column: Lookup(f"{column.value}::date") for column in columns if column.typed == "moment"}
+    lookups |= {
+        column: Lookup(
+            f"date '1899-12-30' + floor(try_cast(replace({column.sql}, ',', '.') as double))::integer"
         )
-        if good and not bad and not codes:
+        for column in columns
+        if column not in lookups and _holds_serials(table, column)
+    }
+    undecided, numeric = [column for column in columns if column not in lookups], []
+    if not undecided:
+        return {column: lookups[column] for column in columns}
+    all_parsed = numbers.parse_columns(table, [column.as_text for column in undecided])
+    signs = table.all(
+        rf"""select place, bool_or(regexp_full_match(text, '{CODE}')), bool_or(regexp_matches(text, '\d\d[-/. ,]'))
+            from ({distinct_texts(table, undecided)}) group by place"""
+    )
+    for place, has_codes, may_be_dates in sorted(signs):
+        column, parsed = undecided[place], all_parsed[place]
+        if has_codes:
+            continue
+        if parsed.readable and not parsed.unreadable:
             numeric.append(parsed)
-        elif good > bad > 0 and not codes:
+        elif parsed.readable > parsed.unreadable:
             example = table.example(column, parsed.where(numbers.UNREADABLE))
             table.notes.append(f"Column {shown(column.header)} is kept as text because of {example}.")
-        elif bad and not codes and (lookup := _as_dates(table, column, options)):
+        elif parsed.unreadable and may_be_dates and (lookup := _as_dates(table, column, options)):
             lookups[column] = lookup
     marks = numbers.decimal_marks(table, numeric, options.decimal)
     lookups |= {
         parsed.column: parsed.lookup(table, mark) for parsed, mark in zip(numeric, marks, strict=True)
     }
-    return {column: lookups.get(column) or read_labels(table, column) for column in columns}
+    lookups |= read_labels(table, {column: column for column in columns if column not in lookups})
+    return {column: lookups[column] for column in columns}
 
 
 def _holds_serials(table: TextTable, column: Column) -> bool:
@@ -121,8 +127,6 @@ def _holds_serials(table: TextTable, column: Column) -> bool:
 
 
 def _as_dates(table: TextTable, column: Column, options: ReadOptions) -> Lookup | None:
-    if not table.all(rf"from {table.cells} where regexp_matches({column.sql}, '\d\d[-/. ,]') limit 1"):
-        return None
     parsed = dates.parse_dates(table, column)
     if table.all(f"from {parsed.values} where {dates.UNREADABLE} limit 1"):
         return None

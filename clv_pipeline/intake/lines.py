@@ -72,9 +72,9 @@ def read_lines(
         complete_lines(table, roles)
     if share_invoices or {"total", "invoice", "date"} <= set(columns):
         question_totals(table, roles)
-    lookups |= {role: read_labels(table, columns[role]) for role in DIMENSIONS if role in columns}
+    lookups |= read_labels(table, {role: columns[role] for role in DIMENSIONS if role in columns})
     lookups |= read_contacts(table, roles.contacts)
-    own = {name: read_labels(table, column) for name, column in kept.items()}
+    own = read_labels(table, kept)
     customers = [
         read_customer_ids(table, c, known_ids, is_only=len(roles.customers) == 1) for c in roles.customers
     ]

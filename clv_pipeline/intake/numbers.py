@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from clv_pipeline.intake import currency
 from clv_pipeline.intake.options import DecimalMark
 from clv_pipeline.intake.table import Column, TextTable
-from clv_pipeline.intake.text import Lookup, is_missing, tidy
+from clv_pipeline.intake.text import Lookup, distinct_texts, is_missing, tidy
 from clv_pipeline.quoting import shown
 
 LARGEST = 10**12  # what DECIMAL(18, 6) holds
@@ -19,11 +19,17 @@ READINGS: dict[DecimalMark, str] = {".": "with_point", ",": "with_comma"}
 
 @dataclass(frozen=True)
 class Numbers:
-    """A column's distinct texts in the table `values`, each read with either decimal mark."""
+    """A column's distinct texts in the subquery `values`, each read with either decimal mark."""
 
     column: Column
     values: str
     kind: str
+    readable: int
+    unreadable: int
+    proofs: list[DecimalMark]
+    """The marks that some value cannot be read without, the commonest first."""
+    cast_agrees: dict[DecimalMark, bool]
+    """Whether DuckDB's own cast reads every value as that mark does."""
 
     def where(self, condition: str) -> str:
         """SQL that picks the file's rows by a condition on `values`."""
@@ -36,33 +42,39 @@ class Numbers:
                 f"try_cast(if(isfinite({self.column.value}::double), {self.column.value}, null) as {self.kind})"
             )
         cell, reading = f"cells.{self.column.sql}", READINGS[mark]
-        if table.all(
-            f"from {self.values} where try_cast(text as {self.kind}) is distinct from {reading} limit 1"
-        ):
-            return Lookup.of(self.values, cell, reading)
-        return Lookup(f"try_cast({cell} as {self.kind})")
+        if self.cast_agrees[mark]:
+            return Lookup(f"try_cast({cell} as {self.kind})")
+        return Lookup.of(table.store(f"select text, {reading} from {self.values}"), cell, reading)
 
 
 UNREADABLE = "with_point is null and with_comma is null and not missing"
 
 
 def parse_numbers(table: TextTable, column: Column, kind: str = "double") -> Numbers:
+    return parse_columns(table, [column], kind)[0]
+
+
+def parse_columns(table: TextTable, columns: Sequence[Column], kind: str = "double") -> list[Numbers]:
     def reading(digits: str) -> str:
         return f"""case when is_dash then 0 when regexp_full_match({digits}, '{UNSIGNED}')
             then try_cast(sign || translate({digits}, ', ', '') as {kind}) end"""
 
-    # Of a typed column, only the values that are no ordinary number need a look.
-    odd = f"not abs({column.value}::double) < {LARGEST}" if column.typed == "number" else "true"
+    def needs_a_look(column: Column) -> str:
+        """Of a typed column, only the values that are no ordinary number do."""
+        return f"not abs({column.value}::double) < {LARGEST}" if column.typed == "number" else "true"
+
     texts = table.store(
-        f"""select text, regexp_full_match(text, '{PLAIN}') as plain
-        from (select distinct {column.sql} as text from {table.cells} where {odd} and text is not null)"""
+        f"""select *, regexp_full_match(text, '{PLAIN}') as plain
+        from ({distinct_texts(table, columns, needs_a_look)})"""
     )
+    stored_as_numbers = [place for place, column in enumerate(columns) if column.is_number]
     values = table.store(
         rf"""with tidied as (
-            select text, upper(regexp_replace({tidy("text")}, '[\x{{2212}}\p{{Pd}}]', '-', 'g')) as written
+            select place, text,
+                upper(regexp_replace({tidy("text")}, '[\x{{2212}}\p{{Pd}}]', '-', 'g')) as written
             from {texts} where not plain
         ), bare as (
-            select text, nullif(regexp_extract(written, '{currency.PATTERN}'), '') as currency,
+            select place, text, nullif(regexp_extract(written, '{currency.PATTERN}'), '') as currency,
                 trim(regexp_replace(regexp_replace(written, '{currency.PATTERN}', ''),
                     '[''\x{{2019}}]', ' ', 'g')) as number
             from tidied
@@ -72,30 +84,40 @@ def parse_numbers(table: TextTable, column: Column, kind: str = "double") -> Num
                 trim(regexp_replace(number, '^[-+](.*)$|^(.*)-$|^\((.*)\)$', '\1\2\3')) as digits
             from bare
         )
-        select text, currency, {is_missing("text")} as missing, {reading("digits")} as with_point,
-            {"null" if column.is_number else reading("translate(digits, '.,', ',.')")}::{kind} as with_comma
+        select place, text, currency, {is_missing("text")} as missing, {reading("digits")} as with_point,
+            if(place in {stored_as_numbers}, null, {reading("translate(digits, '.,', ',.')")}) as with_comma
         from signed
         union all
-        select text, null, false, try_cast(text as {kind}) as number, if(contains(text, '.'), null, number)
+        select place, text, null, false, try_cast(text as {kind}) as number,
+            if(contains(text, '.'), null, number)
         from {texts} where plain"""
     )
-    return Numbers(column, values, kind)
+    counts = table.all(
+        f"""select count(coalesce(with_point, with_comma)), count(*) filter ({UNREADABLE}),
+                count(with_point) filter (with_comma is null), count(with_comma) filter (with_point is null),
+                bool_and(try_cast(text as {kind}) is not distinct from with_point),
+                bool_and(try_cast(text as {kind}) is not distinct from with_comma)
+            from range({len(columns)}) as places(place) left join {values} using (place)
+            group by place order by place"""
+    )
+    parsed = []
+    for place, (readable, unreadable, point, comma, *agrees) in enumerate(counts):
+        needed: dict[DecimalMark, int] = {".": point, ",": comma}
+        proofs = sorted((mark for mark in needed if needed[mark]), key=lambda mark: -needed[mark])
+        own, cast_agrees = f"(from {values} where place = {place})", dict(zip(READINGS, agrees, strict=True))
+        parsed.append(Numbers(columns[place], own, kind, readable, unreadable, proofs, cast_agrees))
+    return parsed
 
 
 def decimal_marks(
     table: TextTable, columns: Sequence[Numbers], given: DecimalMark | None, usual: DecimalMark | None = None
 ) -> list[DecimalMark]:
     """Each column's mark: the one given, else proved by it, by its neighbours, or the `usual` one."""
-    proofs = [_proofs(table, numbers) for numbers in columns]
-    written = {
-        mark
-        for numbers, own in zip(columns, proofs, strict=True)
-        if not numbers.column.is_number
-        for mark in own
-    }
+    written = {mark for numbers in columns if not numbers.column.is_number for mark in numbers.proofs}
     shared = written.pop() if len(written) == 1 else usual
     marks: list[DecimalMark] = []
-    for numbers, own in zip(columns, proofs, strict=True):
+    for numbers in columns:
+        own = numbers.proofs
         mark = "." if numbers.column.is_number else given or (own[0] if own else shared)
         if mark is None:
             _reject(
@@ -124,17 +146,6 @@ def reject_unreadable(table: TextTable, numbers: Numbers, advice: str) -> None:
         f"({UNREADABLE}) or abs(coalesce(with_point, with_comma)) >= {LARGEST}",
         f"is not a number below {LARGEST:,}. {advice}",
     )
-
-
-def _proofs(table: TextTable, numbers: Numbers) -> list[DecimalMark]:
-    """The marks that some value cannot be read without, the commonest first."""
-    point, comma = table.one(
-        f"""select count(with_point) filter (with_comma is null),
-            count(with_comma) filter (with_point is null)
-        from {numbers.values}"""
-    )
-    counts: dict[DecimalMark, int] = {".": point, ",": comma}
-    return sorted((mark for mark in counts if counts[mark]), key=lambda mark: -counts[mark])
 
 
 def _reject(table: TextTable, numbers: Numbers, condition: str, reason: str) -> None:

@@ -1,11 +1,13 @@
 """What all kinds of cell share: tidying, missing values, and conversion by look-up."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from clv_pipeline.intake.table import Column, TextTable
 from clv_pipeline.quoting import literal
 
+Name = TypeVar("Name")
 FEW_CHANGES = 2
 MISSING = r"|[\p{Pd}?.]+|#?n[/.]?a\.?|<na>|nan|nat|null|none|nil|undefined|\\n|\((blank|none|null|empty)\)"
 
@@ -47,14 +49,38 @@ def is_missing(value: str) -> str:
     return f"coalesce(regexp_full_match(lower({tidy(value)}), '{MISSING}'), true)"
 
 
-def read_labels(table: TextTable, column: Column) -> Lookup:
+def distinct_texts(
+    table: TextTable, columns: Iterable[Column], rows: Callable[[Column], str] = lambda _: "true"
+) -> str:
+    """One query, however wide the file: each `text` of these columns, with its column's `place` among them."""
+    return " union all ".join(
+        f"""select {place} as place, text
+            from (select distinct {column.sql} as text from {table.cells} where {rows(column)} and text is not null)"""
+        for place, column in enumerate(columns)
+    )
+
+
+def read_names(table: TextTable, column: Column) -> Lookup:
+    """Free text, tidied, in which every word counts."""
+    return Lookup(f"nullif({tidy(f'cells.{column.sql}')}, '')")
+
+
+def read_labels(table: TextTable, columns: Mapping[Name, Column]) -> dict[Name, Lookup]:
     """Free text, tidied. `NA` is kept: it is Namibia, or North America."""
+    if not columns:
+        return {}
     label = rf"regexp_replace({tidy('text')}, '^(\d+)\.0$', '\1')"
     values = table.store(
-        f"""select text, if(text <> 'NA' and {is_missing("text")}, null, {label}) as value
-        from (select distinct {column.sql} as text from {table.cells} where text is not null)"""
+        f"""select place, text, if(text <> 'NA' and {is_missing("text")}, null, {label}) as value
+        from ({distinct_texts(table, columns.values())})"""
     )
-    return corrections(table, column, values)
+    changed = table.all(f"select distinct place from {values} where value is distinct from text")
+    return {
+        name: corrections(table, column, f"(from {values} where place = {place})")
+        if (place,) in changed
+        else Lookup(f"cells.{column.sql}")
+        for place, (name, column) in enumerate(columns.items())
+    }
 
 
 def corrections(table: TextTable, column: Column, values: str) -> Lookup:

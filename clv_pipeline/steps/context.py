@@ -27,6 +27,7 @@ from duckdb import DuckDBPyConnection
 
 from clv_pipeline.catalog import catalog
 from clv_pipeline.dimensions import ATTRIBUTES, OF_LINES
+from clv_pipeline.frames import as_pandas
 from clv_pipeline.models.history import BATCH_CUSTOMERS, History
 from clv_pipeline.periods import Calendar, Period, Timeline
 from clv_pipeline.quoting import quoted
@@ -110,10 +111,11 @@ class Context:
             name: sql for name, sql in self.attribute_columns().items() if names is None or name in names
         }
         self.register("wanted_keys", pd.DataFrame({"customer_key": history.key}))
-        return self.query(
+        rows = self.con.sql(
             f"""select {", ".join(f"{sql} as {quoted(name)}" for name, sql in columns.items())} from {WITH_ATTRIBUTES}
                 where customers.customer_key in (from wanted_keys) order by customers.customer_key"""
         )
+        return as_pandas(rows)
 
     def described(self, history: History, names: Collection[str] | None = None) -> History:
         """With all that is known of its customers, or only these attributes. It also reads `first_purchases`."""

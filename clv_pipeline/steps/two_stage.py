@@ -96,35 +96,44 @@ def two_stage_test(context: Context, period: Period) -> Rows:
 
 
 def two_stage_value_by_attribute(context: Context, period: Period) -> Rows:
-    for name, kind in _used_attributes(context, period).items():
-        yield _value_by(name, context.attribute_columns()[name], kind, period.start)
+    used, columns = _used_attributes(context, period), context.attribute_columns()
+    for kind in sorted(set(used.values())):
+        yield _value_by({name: columns[name] for name in used if used[name] == kind}, kind, period.start)
 
 
-def _value_by(attribute: str, column: str, kind: str, period: date) -> str:
+def _value_by(attributes: dict[str, str], kind: str, period: date) -> str:
     """Text is grouped by value, dates by year, and numbers by value if few, or else in fifths."""
-    value = f"year({column})" if kind == "date" else column
-    is_listed = f"row_number() over (order by customers desc, value) <= {MOST_GROUPS}"
+    values = ", ".join(f"year({column})" if kind == "date" else column for column in attributes.values())
+    is_listed = f"row_number() over (own order by customers desc, value) <= {MOST_GROUPS}"
     if kind == "number":
-        below = "sum(customers) over (order by value) - customers"
-        fifth = f"5 * ({below}) // sum(customers) filter (value is not null) over ()"
-        band = f"if(count(*) over () <= 12, row_number() over (order by value), {fifth})"
+        below = "sum(customers) over (own order by value) - customers"
+        fifth = f"5 * ({below}) // sum(customers) filter (value is not null) over own"
+        band = f"if(count(*) over own <= 12, row_number() over (own order by value), {fifth})"
         label = "if(min(value) = max(value), min(value)::text, min(value) || ' to ' || max(value))"
     else:
-        band = f"if({is_listed} and customers >= {SMALLEST_GROUP}, row_number() over (order by value), -2)"
+        band = (
+            f"if({is_listed} and customers >= {SMALLEST_GROUP}, row_number() over (own order by value), -2)"
+        )
         label = "if(band = -2, '(other)', min(value)::text)"
     return f"""
-        with by_value as (
-            select {value} as value, count(*) as customers, sum(scores.p_purchase::decimal(18, 12)) as buyers,
-                sum(scores.expected_profit::decimal(18, 6)) as profit
+        with stacked as (
+            select unnest([{", ".join(map(literal, attributes))}]) as attribute, unnest([{values}]) as value,
+                scores.p_purchase::decimal(18, 12) as buyers, scores.expected_profit::decimal(18, 6) as profit
             from two_stage_scores as scores join ({WITH_ATTRIBUTES}) on customers.customer_key = scores.customer_key
-            where scores.period = {literal(period)} group by 1
+            where scores.period = {literal(period)}
         ),
-        banded as (select *, if(value is null, -1, {band}) as band from by_value)
-        select {literal(attribute)} as attribute, row_number() over (order by band < 0, band) as position,
+        by_value as (
+            select attribute, value, count(*) as customers, sum(buyers) as buyers, sum(profit) as profit
+            from stacked group by all
+        ),
+        banded as (
+            select *, if(value is null, -1, {band}) as band from by_value window own as (partition by attribute)
+        )
+        select attribute, row_number() over (partition by attribute order by band < 0, band) as position,
             if(band = -1, '(missing)', {label}) as value, sum(customers) as customers,
             sum(buyers) / sum(customers) as p_purchase, sum(profit) / sum(customers) as expected_profit,
             sum(profit) as total_profit
-        from banded group by band"""
+        from banded group by attribute, band"""
 
 
 def _window(context: Context, period: Period) -> Window:

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from clv_pipeline.errors import NotEnoughData
 from clv_pipeline.models.history import History
 from clv_pipeline.models.two_stage.features import POSTCODE, PostcodeUsage, attribute_features, sales_features
-from clv_pipeline.models.two_stage.inputs import PREDICTORS, Input, best_transform, input_matrix
+from clv_pipeline.models.two_stage.inputs import PREDICTORS, best_transform, input_matrix, learn_inputs
 from clv_pipeline.models.two_stage.sampling import assign_roles, correct_prior
 from clv_pipeline.models.two_stage.unlogging import Unlogging, log_profit, unlog
 from clv_pipeline.models.two_stage.window import Window
@@ -154,7 +154,7 @@ def test_a_category_counts_only_if_it_beats_chance():
 def test_a_tree_fills_gaps_from_the_other_features():
     features = pd.DataFrame(0.0, range(400), PREDICTORS).assign(tenure_days=np.arange(400) % 2)
     features["age"] = (30 + 30 * features["tenure_days"]).where(features.index >= 2)
-    age = Input.learn(features, "age", features["tenure_days"].to_numpy())
+    *_, age = learn_inputs(features, features["tenure_days"].to_numpy())
     filled = input_matrix([age], features).ravel()
     assert filled[:2] == pytest.approx(filled[2:4], abs=0.02)
     assert filled[2:4] == pytest.approx([-1, 1])

@@ -97,12 +97,14 @@ def attribute_features(attributes: pd.DataFrame, day: date) -> pd.DataFrame:
 
 def finite(numbers: pd.Series) -> pd.Series:
     """Plain floats, with a gap for anything infinite."""
-    return numbers.astype(float).replace([np.inf, -np.inf], np.nan)
+    values = numbers.to_numpy(float, na_value=np.nan)
+    return pd.Series(np.where(np.isinf(values), np.nan, values), numbers.index, name=numbers.name, copy=False)
 
 
 def day_numbers(dates: pd.Series) -> pd.Series:
     """`periods.day_number` for a column, with NaN for its gaps."""
-    return pd.Series(dates.to_numpy("datetime64[D]").astype(float), dates.index).where(dates.notna())
+    days = dates.to_numpy("datetime64[D]")
+    return pd.Series(np.where(np.isnat(days), np.nan, days.astype(float)), dates.index, copy=False)
 
 
 def in_units(money: np.ndarray, unit: float) -> np.ndarray:

@@ -47,8 +47,10 @@ class Bins(BaseModel):
     effects: list[float]
 
     def apply(self, values: pd.Series) -> np.ndarray:
-        effects = np.array(self.effects)[np.searchsorted(self.edges, values.to_numpy(float))]
-        return np.where(values.isna(), np.nan, effects)
+        numbers = values.to_numpy(float)
+        return np.where(
+            np.isnan(numbers), np.nan, np.array(self.effects)[np.searchsorted(self.edges, numbers)]
+        )
 
 
 class Levels(BaseModel):
@@ -59,7 +61,7 @@ class Levels(BaseModel):
 
     def apply(self, values: pd.Series) -> np.ndarray:
         codes, distinct = pd.factorize(values)
-        return np.append(pd.Series(self.levels, dtype=float).reindex(distinct, fill_value=0), np.nan)[codes]
+        return np.array([*(self.levels.get(level, 0.0) for level in distinct.tolist()), np.nan])[codes]
 
 
 Transform = Curve | Bins | Levels
@@ -68,26 +70,30 @@ Transform = Curve | Bins | Levels
 def best_transform(values: pd.Series, target: np.ndarray) -> Transform:
     """The transform with the highest R² against the target. `values` vary and have no gaps."""
     if not pd.api.types.is_numeric_dtype(values):
-        levels = Levels(levels=_effects(values.to_numpy(), target).to_dict())
+        codes, names = pd.factorize(values, sort=True)
+        effects, is_known = _effects(codes, len(names), target)
+        levels = Levels(levels=dict(zip(names[is_known].tolist(), effects[is_known], strict=True)))
         # Many levels fit noise well: n R² is then chi-squared, so keep them only if it is well above that.
         freedom = max(len(levels.levels) - 1, 1)
-        is_real = len(target) * _r_squared(levels.apply(values), target) > chdtri(freedom, 0.05)
+        is_real = len(target) * _r_squared(effects[codes], target) > chdtri(freedom, 0.05)
         return levels if is_real else Levels(levels={})
     numbers = values.to_numpy(float)
     low, high = numbers.min(), numbers.max()
     unit = np.median(numbers[numbers > low]) - low
     curves: list[Transform] = [Curve(name=name, low=low, high=high, unit=unit) for name in CURVES]
-    if values.nunique() == 2:
+    if ((numbers == low) | (numbers == high)).all():
         return curves[0]
     edges = np.unique(np.quantile(numbers, [0.25, 0.5, 0.75]))
-    effects = _effects(np.searchsorted(edges, numbers), target).reindex(range(len(edges) + 1), fill_value=0)
+    effects, _ = _effects(np.searchsorted(edges, numbers), len(edges) + 1, target)
     bins = Bins(edges=edges.tolist(), effects=effects.tolist())
     return max([*curves, bins], key=lambda transform: _r_squared(transform.apply(values), target))
 
 
-def _effects(groups: np.ndarray, target: np.ndarray) -> pd.Series:
-    totals = pd.Series(target - target.mean()).groupby(groups).agg(["sum", "size"])
-    return (totals["sum"] / (totals["size"] + PRIOR_ROWS))[totals["size"] >= FEWEST_ROWS]
+def _effects(groups: np.ndarray, count: int, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each group's effect, and whether it has enough rows to have one."""
+    sizes, sums = np.bincount(groups, minlength=count), np.bincount(groups, target - target.mean(), count)
+    is_known = sizes >= FEWEST_ROWS
+    return np.where(is_known, sums / (sizes + PRIOR_ROWS), 0), is_known
 
 
 def _r_squared(x: np.ndarray, y: np.ndarray) -> float:
@@ -105,10 +111,10 @@ class Input(BaseModel):
     imputer: Trees | None
 
     @classmethod
-    def learn(cls, features: pd.DataFrame, name: str, target: np.ndarray) -> Self | None:
+    def learn(cls, feature: pd.Series, predictors: np.ndarray, target: np.ndarray) -> Self | None:
         """None if the feature says nothing about these customers."""
-        known = features[name].notna().to_numpy()
-        values = features[name][known]
+        name, known = str(feature.name), pd.notna(feature.array)
+        values = feature if known.all() else feature[known]
         if len(values) < FEWEST_ROWS or values.nunique() < 2:
             return None
         transform = best_transform(values, target[known].astype(float))
@@ -118,8 +124,13 @@ class Input(BaseModel):
         mean, deviation = column.mean(), column.std()
         imputer = None
         if name not in PREDICTORS:
-            imputer = Trees.single(Examples(_predictors(features)[known], (column - mean) / deviation))
+            imputer = Trees.single(Examples(predictors[known], (column - mean) / deviation))
         return cls(feature=name, transform=transform, mean=mean, deviation=deviation, imputer=imputer)
+
+
+def learn_inputs(features: pd.DataFrame, target: np.ndarray) -> list[Input]:
+    predictors = _predictors(features)
+    return [one for _, feature in features.items() if (one := Input.learn(feature, predictors, target))]
 
 
 def input_matrix(inputs: list[Input], features: pd.DataFrame) -> np.ndarray:

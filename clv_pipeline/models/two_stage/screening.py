@@ -6,6 +6,9 @@ model would look excellent in its test and be wrong about the future.
 """
 
 import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -49,7 +52,9 @@ def screen_attributes(attributes: pd.DataFrame, history: History, base: History)
     """
     attributes = attributes.reset_index(drop=True)
     now, before = _totals(history), _totals(base)
-    dates = attributes[[name for name, values in attributes.items() if kind_of(values) == "date"]]
+    filled = {
+        name: values.notna().to_numpy() for name, values in attributes.items() if kind_of(values) == "date"
+    }
     rows = []
     for name, column in attributes.items():
         kind = kind_of(column)
@@ -58,8 +63,8 @@ def screen_attributes(attributes: pd.DataFrame, history: History, base: History)
             _personal(name, values, kind)
             or _leak_by_name(name)
             or _uninformative(name, values, kind)
-            or _leak_by_evidence(values, kind, now.loc[values.index], before.loc[values.index])
-            or _dated_elsewhere(column, dates.drop(columns=name, errors="ignore"))
+            or _leak_by_evidence(values, kind, now, before)
+            or _dated_elsewhere(column, {other: dated for other, dated in filled.items() if other != name})
         )
         use = "counted as of the reference date" if kind == "date" else "no sign that it follows purchases"
         rows.append((name, kind, objection is None, objection or use))
@@ -72,7 +77,26 @@ def kind_of(values: pd.Series) -> str:
     return "number" if pd.api.types.is_numeric_dtype(values) else "text"
 
 
-def _totals(history: History) -> pd.DataFrame:
+@dataclass(frozen=True)
+class _Total:
+    values: np.ndarray
+
+    def of(self, customers: np.ndarray) -> "_Total":
+        return self if len(customers) == len(self.values) else _Total(self.values[customers])
+
+    @cached_property
+    def ranks(self) -> np.ndarray:
+        return _ranks(self.values)
+
+
+def _ranks(values: np.ndarray, copies: np.ndarray | None = None) -> np.ndarray:
+    """Ties share their mean rank. Each value may stand for several `copies`."""
+    index = np.unique(values, return_inverse=True)[1]
+    counts = np.bincount(index, copies)
+    return np.asarray((np.cumsum(counts) - (counts - 1) / 2)[index])
+
+
+def _totals(history: History) -> dict[str, _Total]:
     spending = history.total(history.revenue)
     totals = {
         "total spent": spending,
@@ -80,7 +104,8 @@ def _totals(history: History) -> pd.DataFrame:
         "mean purchase": spending / history.purchases,
         "last purchase": history.day[history.last_row],
     }
-    return pd.DataFrame(totals).astype("float32")  # equal totals tie, in whatever order they were summed
+    # In single precision equal totals tie, in whatever order they were summed.
+    return {name: _Total(values.astype(np.float32)) for name, values in totals.items()}
 
 
 def _personal(name: str, values: pd.Series, kind: str) -> str | None:
@@ -109,30 +134,43 @@ def _uninformative(name: str, values: pd.Series, kind: str) -> str | None:
     return None
 
 
-def _leak_by_evidence(values: pd.Series, kind: str, now: pd.DataFrame, before: pd.DataFrame) -> str | None:
+def _leak_by_evidence(
+    values: pd.Series, kind: str, now: dict[str, _Total], before: dict[str, _Total]
+) -> str | None:
+    customers = values.index.to_numpy()
     if kind == "date":
-        came_back = now["number of purchases"] > 1
-        moves = (values >= now["last purchase"] - 1)[came_back].mean() > 0.9
+        came_back = now["number of purchases"].values[customers] > 1
+        moves = (values >= now["last purchase"].values[customers] - 1)[came_back].mean() > 0.9
         return "it is rarely before the last purchase, so it shows today's state" if moves else None
-    for total in now:
-        agreement = _agreement(values, now[total])
+    agreement_with = _agreement(values)
+    for name, everyones in now.items():
+        total = everyones.of(customers)
+        agreement = agreement_with(total.ranks)
         is_mirror = agreement > MIRROR_AGREEMENT or (
-            kind == "number" and agreement > 0.4 and _rests_on(values, now[total], total)
+            kind == "number"
+            and agreement > 0.4
+            and _rests_on(values, pd.Series(total.values, customers), name)
         )
-        if is_mirror and agreement > _agreement(values, before[total]):
-            return f"it mirrors the {total} in the sales data, which gives the target away"
+        if is_mirror and agreement > agreement_with(before[name].of(customers).ranks):
+            return f"it mirrors the {name} in the sales data, which gives the target away"
     return None
 
 
-def _agreement(values: pd.Series, total: pd.Series) -> float:
-    """Rank agreement that reaches 1 for any monotone function of the total, even a few tiers."""
-    ranks = total.rank()
-    if not pd.api.types.is_numeric_dtype(values):
-        levels = ranks.groupby(values)
-        values = levels.transform("mean").where(levels.transform("size") >= 10, ranks.mean())
-    own = values.rank()
-    spread = own.std() * min(own.std(), ranks.std())
-    return float(abs(own.cov(ranks)) / spread) if spread else 0.0
+def _agreement(values: pd.Series) -> Callable[[np.ndarray], float]:
+    """Agreement with a total's ranks, which reaches 1 for any monotone function of it, even a few tiers."""
+    level, distinct = pd.factorize(values)
+    sizes = np.bincount(level)
+
+    def with_ranks(ranks: np.ndarray) -> float:
+        if pd.api.types.is_numeric_dtype(values):
+            order = distinct.to_numpy()
+        else:
+            order = np.where(sizes >= 10, np.bincount(level, ranks) / sizes, ranks.mean())
+        own = _ranks(order, sizes)[level]
+        spread = own.std() * min(own.std(), ranks.std())
+        return float(abs(np.mean((own - own.mean()) * (ranks - ranks.mean()))) / spread) if spread else 0.0
+
+    return with_ranks
 
 
 def _rests_on(values: pd.Series, total: pd.Series, name: str) -> bool:
@@ -149,13 +187,16 @@ def _rests_on(values: pd.Series, total: pd.Series, name: str) -> bool:
     return bool(floor > 0 and np.isclose(ratio, floor, rtol=0.005, atol=0).mean() > 0.15)
 
 
-def _dated_elsewhere(values: pd.Series, dates: pd.DataFrame) -> str | None:
+def _dated_elsewhere(values: pd.Series, filled: dict[str, np.ndarray]) -> str | None:
     """A column such as is_member is today's state if member_since says when it changed."""
-    if values.nunique() != 2:
+    if not filled or values.nunique() != 2:
         return None
-    is_first = values.isin(values.dropna().iloc[:1])
-    for name, dated in dates.notna().items():
-        if any(min(side[dated].mean(), 1 - side[~dated].mean()) > 0.98 for side in (is_first, ~is_first)):
+    is_first = values.isin(values.dropna().iloc[:1]).to_numpy()
+    for name, dated in filled.items():
+        if dated.any() and any(
+            side[dated].mean() > 0.98 and (dated.all() or 1 - side[~dated].mean() > 0.98)
+            for side in (is_first, ~is_first)
+        ):
             return (
                 f"it says whether {name} is filled in, and only that date can be taken as of an earlier day"
             )

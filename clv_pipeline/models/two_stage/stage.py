@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from clv_pipeline.models.two_stage.inputs import Input, input_matrix
+from clv_pipeline.models.two_stage.inputs import Input, input_matrix, learn_inputs
 from clv_pipeline.models.two_stage.learners import Constant, Examples, Learner, Network, Trees
 
 
@@ -37,7 +37,7 @@ class Stage(BaseModel):
         """Learn from the rows whose role is train, and choose on those whose role is validation."""
         training, validating = role == "train", role == "validation"
         seen = features[training]
-        inputs = [one for name in features if (one := Input.learn(seen, name, target[training]))]
+        inputs = learn_inputs(seen, target[training])
         if not inputs or len(np.unique(target[training])) == 1:
             return cls.constant(target[training].mean(), target[validating])
         train = Examples(input_matrix(inputs, seen), target[training])
