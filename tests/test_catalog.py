@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import threading
 
 import pytest
 
@@ -38,10 +39,13 @@ def test_steps_read_only_upstream_tables(tmp_path, shop_sales, monkeypatch):
         seen.append(name)
         return built
 
-    seen = []
-    monkeypatch.setattr(scheduling, "TABLES_AT_ONCE", 1)
+    def build_in_turn(context, task):
+        with turn:
+            return build_blindfolded(context, task)
+
+    seen, turn = [], threading.Lock()
     for module in (loading, scheduling):
-        monkeypatch.setattr(module, "build", build_blindfolded)
+        monkeypatch.setattr(module, "build", build_in_turn)
     build(tmp_path, shop_sales, period="quarter")
     assert sorted(seen) == sorted(catalog())
 

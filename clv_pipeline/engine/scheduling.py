@@ -1,8 +1,7 @@
-"""Building several tables at once, so that a step in Python does not leave the other cores idle."""
+"""Building a SQL model beside a step in Python, so that the step does not leave the other cores idle."""
 
 import importlib
 import logging
-import os
 import warnings
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -22,9 +21,6 @@ from clv_pipeline.steps.context import Context
 from clv_pipeline.warehouse.connection import another_connection
 
 log = logging.getLogger(__name__)
-
-TABLES_AT_ONCE = min(os.cpu_count() or 1, 3)
-"""Each holds a batch of customers in memory, and DuckDB spreads its own work over all cores anyway."""
 
 
 def import_steps(names: Iterable[str]) -> None:
@@ -51,7 +47,7 @@ def build_all(context: Context, tasks: list[Task], build: Build) -> list[Built]:
     ready: set[str] = set()
     running: dict[Future[Built], tuple[str, DuckDBPyConnection]] = {}
     built: dict[str, Built] = {}
-    with _process_settings_held(), ThreadPoolExecutor(TABLES_AT_ONCE) as pool:
+    with _process_settings_held(), ThreadPoolExecutor() as pool:
         try:
             while order.is_active():
                 ready.update(order.get_ready())
@@ -76,14 +72,14 @@ def _build_alone(build: Build, context: Context, task: Task) -> Built:
 
 
 def _next(ready: set[str], running: list[str]) -> str | None:
-    """The table that most others wait for. Two SQL models at once would take more memory and no less time."""
-    if len(running) >= TABLES_AT_ONCE:
-        return None
-    if any(catalog()[name].sql for name in running):
-        ready = {name for name in ready if not catalog()[name].sql}
-    return max(
-        sorted(ready), key=lambda name: sum(name in upstream(other) for other in catalog()), default=None
-    )
+    """The table that most others wait for, of a kind that is not running.
+
+    Two SQL models at once would take more memory and no less time. Two steps would take longer than in turn, as they
+    keep handing each other Python's lock.
+    """
+    busy = {catalog()[name].sql is None for name in running}
+    free = sorted(name for name in ready if (catalog()[name].sql is None) not in busy)
+    return max(free, key=lambda name: sum(name in upstream(other) for other in catalog()), default=None)
 
 
 def _stop(running: dict[Future[Built], tuple[str, DuckDBPyConnection]]) -> None:

@@ -1,4 +1,4 @@
-"""Tables are built side by side, with the results of building them one by one."""
+"""Tables are built side by side, each after all that it reads."""
 
 import threading
 
@@ -10,8 +10,7 @@ from clv_pipeline.errors import ClvError
 from tests.support import assert_same_tables, build
 
 
-@pytest.mark.parametrize("at_once", [1, 6])
-def test_a_table_starts_after_all_that_it_reads(shop, shop_copy, monkeypatch, at_once):
+def test_a_table_starts_after_all_that_it_reads(shop, shop_copy, monkeypatch):
     real_build, finished = scheduling.build, []
 
     def checked_build(context, task):
@@ -22,7 +21,6 @@ def test_a_table_starts_after_all_that_it_reads(shop, shop_copy, monkeypatch, at
 
     monkeypatch.setattr(loading, "build", checked_build)
     monkeypatch.setattr(scheduling, "build", checked_build)
-    monkeypatch.setattr(scheduling, "TABLES_AT_ONCE", at_once)
     build(shop_copy.folder, tables=list(catalog()), force=True)
     assert sorted(finished) == sorted(catalog())
     assert_same_tables(shop_copy, shop)
@@ -33,12 +31,11 @@ def test_a_failure_stops_the_other_tables_queries_and_publishes_nothing(shop_cop
 
     def fail_or_never_end(context, task):
         both_started.wait()
-        if task.table.name == "period_clusters":
+        if task.table.name == "two_stage_scores":
             raise ClvError("the cause")
         context.con.execute("select sum(hash(range)) from range(1000000000000000)")
 
     monkeypatch.setattr(scheduling, "build", fail_or_never_end)
-    monkeypatch.setattr(scheduling, "TABLES_AT_ONCE", 2)
     with pytest.raises(ClvError, match="the cause"):
-        build(shop_copy.folder, tables=["period_clusters", "segment_elbow"], force=True)
+        build(shop_copy.folder, tables=["two_stage_scores", "two_stage_profit_distribution"], force=True)
     assert shop_copy.warehouse.read_bytes() == before
