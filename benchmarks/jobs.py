@@ -15,7 +15,7 @@ import pyarrow.csv
 def clv_pipeline(sales: pd.DataFrame) -> pd.DataFrame:
     from clv_pipeline import ValueForecast
 
-    return ValueForecast().fit(sales).predict(sales)
+    return ValueForecast().fit_predict(sales)
 
 
 def lifetimes(sales: pd.DataFrame) -> pd.DataFrame:

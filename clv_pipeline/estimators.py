@@ -66,8 +66,19 @@ class ValueForecast(_OnSales):
         self.discount_rate = discount_rate
 
     def fit(self, sales: Frame, y: None = None, *, as_of: date | str | None = None) -> Self:
-        settings = Settings.parse(self.get_params())
+        return self._fit(self._fitting(sales, as_of))
+
+    def predict(self, sales: Frame, *, as_of: date | str | None = None) -> pd.DataFrame:
+        """A row per customer, for the horizon after `as_of`, which defaults to the last date seen here or by `fit`."""
+        return self._predict(self._scoring(sales, as_of))
+
+    def fit_predict(self, sales: Frame, y: None = None, *, as_of: date | str | None = None) -> pd.DataFrame:
+        """The same as `fit` and then `predict`, but the sales are added up only once."""
         history = self._fitting(sales, as_of)
+        return self._fit(history)._predict(history)
+
+    def _fit(self, history: History) -> Self:
+        settings = Settings.parse(self.get_params())
         sample = history.sample(sample_size(len(history), len(history.day)))
         self.model_ = Forecaster(settings.discount_rate, business=Business.of(history)).fit(
             sample, settings.horizon
@@ -75,10 +86,8 @@ class ValueForecast(_OnSales):
         self.parameters_ = pd.DataFrame(self.model_.customers_.parameters()).set_index("name")
         return self
 
-    def predict(self, sales: Frame, *, as_of: date | str | None = None) -> pd.DataFrame:
-        """A row per customer, for the horizon after `as_of`, which defaults to the last date seen here or by `fit`."""
-        batches = self._scoring(sales, as_of).batches()
-        return pd.concat(score_each(self.model_.predict, batches)).sort_index()
+    def _predict(self, history: History) -> pd.DataFrame:
+        return pd.concat(score_each(self.model_.predict, history.batches())).sort_index()
 
 
 class ShiftedBetaGeometric(BaseEstimator):

@@ -173,6 +173,14 @@ def test_estimators_score_the_same_in_batches(estimator, shop_sales, monkeypatch
     pd.testing.assert_frame_equal(estimator.predict(shop_sales), at_once)
 
 
+def test_fitting_and_predicting_at_once_gives_the_same(shop_sales):
+    model, day = ValueForecast("3 months"), "2023-06-30"
+    at_once = model.fit_predict(shop_sales, as_of=day)
+    pd.testing.assert_frame_equal(
+        at_once, clone(model).fit(shop_sales, as_of=day).predict(shop_sales, as_of=day)
+    )
+
+
 @pytest.mark.parametrize("estimator", [ValueForecast(), TwoStageProfit()])
 def test_estimators_name_an_as_of_date_before_the_first_sale(estimator, shop_sales):
     with pytest.raises(ClvError, match="No customer has a purchase up to 2020-01-01"):
