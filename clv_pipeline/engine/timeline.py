@@ -8,7 +8,7 @@ from clv_pipeline.errors import ClvError
 from clv_pipeline.periods import Calendar, Span, Timeline, choose_period
 from clv_pipeline.settings import Settings
 from clv_pipeline.warehouse.connection import scalar, table_names
-from clv_pipeline.warehouse.coverage import covered_through
+from clv_pipeline.warehouse.coverage import BUILT_DAYS, covered_through
 
 MAX_PERIODS = 3000
 MAX_SILENT_YEARS = 5
@@ -23,7 +23,7 @@ def built_timeline(con: DuckDBPyConnection, settings: Settings) -> Timeline:
 
 
 def find_timeline(con: DuckDBPyConnection, settings: Settings, as_of: date | None = None) -> Timeline:
-    first_sale, covered = scalar(con, "select min(day) from daily_sales"), covered_through(con)
+    first_sale, covered = scalar(con, "select min(day) from daily_sales"), covered_through(con, BUILT_DAYS)
     if first_sale is None or covered is None:
         raise ClvError("No sales are loaded. Start with: clv run FILE")
     as_of = as_of or covered

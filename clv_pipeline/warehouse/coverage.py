@@ -9,17 +9,18 @@ from clv_pipeline.stragglers import last_ordinary_day
 from clv_pipeline.warehouse.connection import records, scalar
 
 COUNTING = "(from store.sales where counts_from is not null and ended_by is null)"
+STORED_DAYS = f"select invoice_date, count(*) filter (amount >= 0) from {COUNTING} group by all"
+BUILT_DAYS = "select day, invoices - returns from daily_sales"
+"""The same without reading every sale, once the loads' tables are fresh."""
 NAMED_STRAGGLERS = 3
 
 
-def covered_through(con: DuckDBPyConnection) -> date | None:
+def covered_through(con: DuckDBPyConnection, sales_by_day: str = STORED_DAYS) -> date | None:
     """The last day of ordinary trading in the whole project, unless `--complete-through` says otherwise.
 
     A refund does not count, unless there is nothing else: an export of March may date one in September.
     """
-    days = con.execute(
-        f"select invoice_date, count(*) filter (amount >= 0) from {COUNTING} group by all"
-    ).fetchall()
+    days = con.execute(sales_by_day).fetchall()
     if not days:
         return None
     daily = {day: sales for day, sales in days if sales}
@@ -35,7 +36,7 @@ def covered_through(con: DuckDBPyConnection) -> date | None:
 
 def stragglers(con: DuckDBPyConnection) -> str | None:
     """A sentence that names the sales dated after the day that the data covers, if there are any."""
-    covered = covered_through(con)
+    covered = covered_through(con, BUILT_DAYS)
     late = records(
         con,
         f"""select invoice_id, invoice_date, count(*) over () as sales from {COUNTING}

@@ -17,9 +17,10 @@ figures:
   revenue_without_customer: sum(unidentified_revenue)
 checks:
   revenue_reconciles:
-    description: The days add up to the invoices.
+    description: The days add up to the sales that count.
     offenders: |
-      select (select sum(revenue) from written) as days, (select sum(revenue) from invoices) as invoices
+      select (select sum(revenue) from written) as days,
+             (select sum(revenue) from sale_versions where ended_by is null) as invoices
       where days is distinct from invoices
   no_export_is_missing:
     description: >-

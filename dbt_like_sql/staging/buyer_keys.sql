@@ -1,4 +1,4 @@
--- MD5, unlike hash(), is the same in every DuckDB version.
-select buyer, md5_number_lower(coalesce(same_as, customer_id)) as customer_key
+select buyer, customer_key
 from store.buyers
-left join {{ ref('customer_links') }} using (source, customer_id)
+left join {{ ref('customer_links') }} as links using (source, customer_id)
+join {{ ref('customer_ids') }} as ids on ids.customer_id = coalesce(same_as, buyers.customer_id)

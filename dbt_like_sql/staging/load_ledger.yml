@@ -13,8 +13,8 @@ figures:
   revenue: sum(added - replaced - removed)
 checks:
   revenue_reconciles:
-    description: What the loads added, less what they replaced and removed, is the revenue of `invoices`.
+    description: What the loads added, less what they replaced and removed, is the revenue of the sales that count.
     offenders: |
       select (select coalesce(sum(added - replaced - removed), 0) from written) as ledger,
-             (select coalesce(sum(revenue), 0) from invoices) as invoices
+             (select coalesce(sum(revenue), 0) from sale_versions where ended_by is null) as invoices
       where ledger <> invoices
