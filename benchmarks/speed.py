@@ -1,9 +1,9 @@
-"""Times each feature through the CLI, the Python API and Dagster, beside the peers in the same run.
+"""Times the commands and the Python API, beside the peers in the same run.
 
 Usage: python benchmarks/speed.py DATA_FOLDER [--customers N] [--scale] [--pymc PYTHON]
 
 It needs `pip install lifetimes setuptools` and idle cores. `--pymc` names a Python that has pymc-marketing.
-`--scale` adds a shop ten times the size, which takes five minutes and 30 GB of disk.
+`--scale` adds a shop ten times the size, which takes ten minutes and 30 GB of disk.
 """
 
 import argparse
@@ -15,62 +15,88 @@ import time
 import timeit
 import warnings
 from pathlib import Path
+from typing import NamedTuple
 
 import duckdb
 import numpy as np
 import pandas as pd
 
 from clv_pipeline import BGBB, Shop, analyze
-from clv_pipeline.engine.request import Request
-from clv_pipeline.engine.run import run
-from clv_pipeline.project import Project
 
 CLV = [sys.executable, "-m", "clv_pipeline"]
-DAGSTER = [sys.executable, "-m", "dagster"]
 JOBS = Path(__file__).with_name("jobs.py")
 SMALL_SHOP = 20_000
-ANALYZE = "import sys, clv_pipeline; clv_pipeline.analyze(sys.argv[1], period=sys.argv[2] or None)"
-WRITE_SHOP = "import sys, speed; speed.write_shop(sys.argv[1], int(sys.argv[2]))"
+ANALYZE = "import sys, clv_pipeline; clv_pipeline.analyze(sys.argv[1])"
+WRITE_SHOP = "import sys, speed; speed.write_shop(sys.argv[1], *map(int, sys.argv[2:]))"
+RUN, LIFETIMES, PYMC, FORECAST = "`clv run`", "`lifetimes`", "`pymc-marketing`", "`ValueForecast`"
+ANOTHER_DAY = "`clv run` with one more day"
 
 
-def write_shop(path: str, customers: int) -> None:
-    """Three years of sales, with two lines to an invoice, made a million customers at a time."""
-    with duckdb.connect() as con, tempfile.TemporaryDirectory() as parts:
-        for seed, start in enumerate(range(0, customers, 1_000_000)):
-            con.register("sales", Shop(min(1_000_000, customers - start), seed=seed).sales())
-            con.execute(f"copy (select {seed} as shop, * from sales) to '{parts}/{seed}.parquet'")
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    gigabytes: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s, {self.cpu_seconds:.1f} CPU s, {self.gigabytes:.1f} GB"
+
+
+def write_shop(path: str, customers: int, copies: int) -> None:
+    """Three years of sales, with two lines to an invoice. Each copy has customers and invoices of its own."""
+    with duckdb.connect() as con:
+        con.register("sales", Shop(customers).sales())
         con.execute(
-            f"""copy (select invoice_id * 100 + shop as invoice_id, customer_id[2:]::int * 100 + shop as customer_id,
+            f"""copy (select invoice_id * 100 + copy as invoice_id, customer_id[2:]::int * 100 + copy as customer_id,
                              date::date as date, unnest([amount * 0.4, amount * 0.6])::decimal(12, 2) as amount
-                      from '{parts}/*.parquet') to '{path}'"""
+                      from (select *, unnest(range({copies})) as copy from sales)) to '{path}'"""
         )
 
 
-def timed(*command: object, **environment: str) -> tuple[float, float]:
-    """Wall seconds, and peak memory in GB."""
+def timed(*command: object, **environment: str) -> Cost:
     start = time.perf_counter()
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     process = subprocess.Popen([str(word) for word in command], env=os.environ | environment, **quiet)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"failed: {command}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1e6
+    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e6)
 
 
-def show(work: str, measured: str, target: str = "", met: bool | None = None) -> None:
+def show(work: str, measured: object, target: str = "", met: bool | None = None) -> None:
     verdict = "" if met is None else "met" if met else "missed"
     print(f"| {work} | {measured} | {target} | {verdict} |", flush=True)
 
 
 def online_retail(data: Path, folder: Path) -> None:
     path, project = data / "online_retail.csv.gz", folder / "retail"
-    seconds, _ = timed(*CLV, "run", path, "--project", project)
-    show("Online Retail, `clv run`", f"{seconds:.1f} s", "12 s", seconds < 12)
-    seconds, _ = timed(sys.executable, "-c", ANALYZE, path, "")
-    show("Online Retail, `analyze` in a new process", f"{seconds:.1f} s", "5 s", seconds < 5)
+    cost = timed(*CLV, "run", path, "--project", project)
+    show("Online Retail, `clv run`", cost, "6 s", cost.seconds < 6)
+    cost = timed(sys.executable, "-c", ANALYZE, path)
+    show("Online Retail, `analyze` in a new process", cost, "5 s", cost.seconds < 5)
     for words in (["--help"], ["query", "select 1"], ["status"]):
-        seconds = min(timed(*CLV, *words, CLV_PROJECT=str(project))[0] for _ in range(3))
+        seconds = min(timed(*CLV, *words, CLV_PROJECT=str(project)).seconds for _ in range(3))
         show(f"`clv {words[0]}`", f"{seconds:.2f} s", "1 s", seconds < 1)
+
+
+def wide_customer_file(folder: Path) -> None:
+    """300 columns of numbers, words and dates, for 2,000 customers."""
+    sales, rng = Shop(2000).sales(), np.random.default_rng(0)
+    ids = sales["customer_id"].dropna().unique()
+    kinds = [
+        lambda: rng.normal(50, 10, len(ids)).round(2),
+        lambda: rng.integers(0, 9, len(ids)),
+        lambda: rng.choice(["red", "green", "blue", ""], len(ids)),
+        lambda: rng.choice(["yes", "no"], len(ids)),
+    ]
+    columns = {f"field_{n}": kinds[n % len(kinds)]() for n in range(290)}
+    columns |= {f"day_{n}": np.datetime64("2015-01-01") + rng.integers(0, 2000, len(ids)) for n in range(10)}
+    pd.DataFrame({"customer_id": ids, **columns}).to_csv(folder / "wide.csv", index=False)
+    sales.to_csv(folder / "few.csv", index=False)
+    plain = timed(*CLV, "run", folder / "few.csv", "--project", folder / "plain")
+    wide = timed(
+        *CLV, "run", folder / "few.csv", "--customers", folder / "wide.csv", "--project", folder / "wide"
+    )
+    show("A customer file of 300 columns", f"{wide}; without it {plain}", "2 s more", wide[0] - plain[0] <= 2)
 
 
 def bgbb(data: Path) -> None:
@@ -106,74 +132,68 @@ def bgbb(data: Path) -> None:
     show("BG/BB fit and scores: 156 weeks, a million customers", f"{seconds:.1f} s", "3 s", seconds < 3)
 
 
-def shop_file(folder: Path, customers: int) -> Path:
-    path = folder / f"shop-{customers}.csv"
-    timed(sys.executable, "-c", WRITE_SHOP, path, customers, PYTHONPATH=str(JOBS.parent))
+def shop_file(folder: Path, customers: int, copies: int = 1) -> Path:
+    """Written by another process, as a child's peak memory starts from its parent's."""
+    path = folder / f"shop-{customers * copies}.csv"
+    places = os.pathsep.join([str(JOBS.parent), *sys.path])
+    timed(sys.executable, "-c", WRITE_SHOP, path, customers, copies, PYTHONPATH=places)
     return path
 
 
-def every_interface(path: Path, pymc: str | None) -> dict[str, tuple[float, float]]:
-    """The seconds and GB of each piece of work on this file, each in a new process."""
-    project, scores = Project(path.with_suffix("")), path.with_name("scores.csv")
-    day, last = path.with_name("day.csv"), Shop().start.replace(2024, 12, 31)
+def every_command(path: Path, pymc: str | None) -> dict[str, Cost]:
+    """Each piece of work on this file, in a new process."""
+    scores, day = path.with_name("scores.csv"), path.with_name("day.csv")
     shifted = "-invoice_id as invoice_id, date + 1 as date"
-    duckdb.sql(f"select * replace ({shifted}) from '{path}' where date = '{last}'").to_csv(str(day))
+    duckdb.sql(f"select * replace ({shifted}) from '{path}' where date = '2024-12-31'").to_csv(str(day))
     ((customer,),) = duckdb.sql(f"select customer_id from '{day}' where customer_id > 0 limit 1").fetchall()
-    materialize = ["asset", "materialize", "-m", "clv_pipeline.definitions", "--select", "*"]
     commands = {
-        "`lifetimes`, one model": [sys.executable, JOBS, "lifetimes", path, scores],
-        "`pymc-marketing`, one model": [pymc, JOBS, "pymc_marketing", path, scores],
-        "`ValueForecast`, one model": [sys.executable, JOBS, "clv_pipeline", path, scores],
-        "`analyze`": [sys.executable, "-c", ANALYZE, path, "month"],
-        "`clv run`": [*CLV, "run", path, "--period", "month"],
+        LIFETIMES: [sys.executable, JOBS, "lifetimes", path, scores],
+        PYMC: [pymc, JOBS, "pymc_marketing", path, scores],
+        FORECAST: [sys.executable, JOBS, "clv_pipeline", path, scores],
+        RUN: [*CLV, "run", path, "--period", "month"],
         "`clv run` with nothing new": [*CLV, "run"],
-        "`clv run` with one more day": [*CLV, "run", day],
+        ANOTHER_DAY: [*CLV, "run", day],
         "`clv backfill` of one period": [*CLV, "backfill", "--from", "2024-06-01", "--to", "2024-06-01"],
         "`clv explain`": [*CLV, "explain", customer],
+        "`clv budget`": [*CLV, "budget"],
+        "`clv audience` of everyone": [*CLV, "audience", "--output", scores],
         "`clv export customer_value` to CSV": [*CLV, "export", "customer_value", "--output", scores],
-        "`dagster asset materialize` of every asset": [*DAGSTER, *materialize, "--partition", "2024-12-01"],
     }
-    environment = {"CLV_PROJECT": str(project.folder), "DAGSTER_HOME": str(project.dagster_home)}
-    return {work: timed(*command, **environment) for work, command in commands.items() if command[0]}
+    project = path.with_suffix("")
+    costs = {
+        work: timed(*command, CLV_PROJECT=str(project)) for work, command in commands.items() if command[0]
+    }
+    with (project / "clv.toml").open("a") as settings:
+        settings.write("\n[destination]\n")
+    url = f"sqlite:///{path.with_suffix('.db')}"
+    costs["`customer_value` written to SQLite"] = timed(
+        *CLV, "run", "--project", project, CLV_DESTINATION_URL=url
+    )
+    return costs
+
+
+def compare(work: str, ours: float, theirs: float, at_most: float) -> None:
+    show(work, f"{ours / theirs:.2f}x", f"{at_most:.2f}x", ours <= at_most * theirs)
 
 
 def large_shop(folder: Path, customers: int, pymc: str | None, scale: bool) -> None:
-    path = shop_file(folder, customers)
-    small, large = (every_interface(file, pymc) for file in (shop_file(folder, SMALL_SHOP), path))
-    (seconds, memory), (peer, peer_memory) = large["`clv run`"], large["`lifetimes`, one model"]
-    more, _ = large["`clv run` with one more day"]
-    show(
-        f"`clv run`, {customers:,} customers", f"{seconds / peer:.2f}x the time", "0.5x", 2 * seconds <= peer
-    )
-    show("Its memory", f"{memory / peer_memory:.2f}x", "1x", memory <= peer_memory)
-    show("One more day of its sales", f"{more / seconds:.2f}x the whole run", "0.5x", 2 * more <= seconds)
+    small, large = (every_command(shop_file(folder, size), pymc) for size in (SMALL_SHOP, customers))
+    compare(f"{RUN} against {LIFETIMES}", large[RUN].seconds, large[LIFETIMES].seconds, 1 / 2)
+    compare("Its memory", large[RUN].gigabytes, large[LIFETIMES].gigabytes, 1)
+    compare("One more day against the whole run", large[ANOTHER_DAY].seconds, large[RUN].seconds, 1 / 5)
+    if pymc:
+        compare(f"{FORECAST} against {PYMC}", large[FORECAST].seconds, large[PYMC].seconds, 1 / 2)
+    compare(f"{FORECAST} against {LIFETIMES}", large[FORECAST].seconds, large[LIFETIMES].seconds, 1 / 3)
+    compare("The same on the small shop", small[FORECAST].seconds, small[LIFETIMES].seconds, 1)
     if scale:
-        huge = shop_file(folder, 10 * customers)
-        longer, memory = timed(*CLV, "run", huge, "--project", huge.with_suffix(""), "--period", "month")
-        measured = f"{longer:.0f} s ({longer / seconds:.1f}x), {memory:.1f} GB"
-        show("Ten times the customers", measured, "12x, 8 GB", longer <= 12 * seconds and memory <= 8)
-    summary(path)  # last, as a child process's peak memory starts from its parent's
+        path = shop_file(folder, customers, copies=10)
+        huge = timed(*CLV, "run", path, "--project", path.with_suffix(""), "--period", "month")
+        is_met = huge.seconds <= 12 * large[RUN].seconds and huge.gigabytes <= 8
+        show("Ten times the customers", huge, "12x, 8 GB", is_met)
 
     print(f"\n| Work | {SMALL_SHOP:,} customers | {customers:,} customers |\n|---|---|---|")
     for work in large:
-        print(f"| {work} | {small[work][0]:.1f} s | {large[work][0]:.1f} s, {large[work][1]:.1f} GB |")
-
-
-def summary(path: Path) -> None:
-    from lifetimes.utils import summary_data_from_transaction_data as summarise
-
-    request, sales = (
-        Request(tables=["customer_days", "customers"], force=True),
-        pd.read_csv(path, parse_dates=["date"]),
-    )
-    ours = timeit.timeit(lambda: run(Project(path.with_suffix("")), request), number=1)
-    peer = timeit.timeit(lambda: summarise(sales, "customer_id", "date", "amount"), number=1)
-    show(
-        "Loaded sales to a per-customer summary",
-        f"{ours:.1f} s against {peer:.1f} s",
-        "5x faster",
-        peer > 5 * ours,
-    )
+        print(f"| {work} | {small[work]} | {large[work]} |")
 
 
 def main() -> None:
@@ -187,8 +207,10 @@ def main() -> None:
     print("| Work | Measured | Target | |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         online_retail(options.data, Path(folder))
-        bgbb(options.data)
+        wide_customer_file(Path(folder))
         large_shop(Path(folder), options.customers, options.pymc, options.scale)
+        print()
+        bgbb(options.data)
 
 
 if __name__ == "__main__":
