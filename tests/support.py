@@ -11,6 +11,7 @@ from clv_pipeline.engine.request import Request
 from clv_pipeline.engine.run import run
 from clv_pipeline.project import Project
 from clv_pipeline.warehouse.connection import published, table_names
+from tests.forked import run_forked
 
 LOAD_HISTORY = ("load_ledger", "sale_versions", "buyer_keys", "customer_ids")
 ARRIVAL = ("load_id", "sale_id", "line", "buyer")
@@ -41,6 +42,11 @@ def refresh(folder, *sales, **options):
     ]
     settings = {name: options.pop(name) for name in set(options) - REQUEST_FIELDS}
     return run(project, Request(files=files, settings=settings, **options))
+
+
+def collect(folder, **options):
+    """Load what is new in the inbox and the database, without building the models."""
+    return refresh(folder, tables=["invoices"], collect=True, **options)
 
 
 def query(project, sql):
@@ -91,9 +97,12 @@ def command(*words):
     return [sys.executable, "-m", "clv_pipeline", *map(str, words)]
 
 
-def clv(*words, check=True, **options):
-    """Run the command as a user does."""
-    done = subprocess.run(command(*words), capture_output=True, text=True, check=False, **options)
+def clv(*words, check=True, from_nothing=False, **options):
+    """Run the command as a user does. `from_nothing` also has it start Python and import what it needs."""
+    if from_nothing:
+        done = subprocess.run(command(*words), capture_output=True, text=True, check=False, **options)
+    else:
+        done = run_forked([str(word) for word in words], **options)
     assert "Traceback" not in done.stderr
     assert "has a bug" not in done.stderr, done.stderr
     assert not check or done.returncode == 0, done.stderr

@@ -19,14 +19,14 @@ def examples(page, language):
     )
 
 
-def run_commands(page, folder):
+def run_commands(page, folder, **options):
     commands = [
         shlex.split(line, comments=True) for block in examples(page, "sh") for line in block.splitlines()
     ]
     commands = [words[1:] for words in commands if words[:1] == ["clv"] and words[1] not in ("serve", "ui")]
     assert commands
     for words in commands:
-        printed = clv(*words, cwd=folder).stdout.splitlines()
+        printed = clv(*words, cwd=folder, **options).stdout.splitlines()
         assert len(printed) > (words[0] == "query"), words
 
 
@@ -45,7 +45,7 @@ def test_python_examples_run(page, tmp_path, shop_sales, monkeypatch):
 def test_the_readmes_commands_and_the_recipes_run(tmp_path, shop_sales):
     save(shop_sales, tmp_path / "sales.csv")
     (tmp_path / "ads.csv").write_text("date,channel,amount\n2023-06-01,social,900\n2023-07-01,social,800\n")
-    run_commands(ROOT / "README.md", tmp_path)
+    run_commands(ROOT / "README.md", tmp_path, from_nothing=True)
     run_commands(ROOT / "docs" / "recipes.md", tmp_path)
 
 

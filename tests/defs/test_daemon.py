@@ -45,9 +45,9 @@ def is_loaded(project, name):
 def test_the_schedule_fires_at_the_time_in_the_settings(tmp_path):
     project = build(tmp_path, SALES, tables=["invoices"])
     # A schedule fires only for times after the daemon first saw it, so retry if starting up took too long.
-    for seconds in (75, 240):
+    for seconds in (20, 240):
         due = datetime.now(ZoneInfo("Asia/Kolkata")) + timedelta(seconds=seconds)
-        due = due.replace(second=0) + timedelta(minutes=due.second > 30)
+        due = due.replace(second=0) + timedelta(minutes=1)
         project.settings_file.write_text(f'[schedule]\ntime = "{due:%H:%M}"\ntimezone = "Asia/Kolkata"\n')
         with serving(project), project_instance(project) as instance:
             (state,) = wait_until(

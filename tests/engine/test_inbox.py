@@ -5,7 +5,7 @@ import pytest
 from clv_pipeline.project import Project
 from clv_pipeline.warehouse import inbox
 from clv_pipeline.warehouse.connection import published
-from tests.support import build, query, refresh
+from tests.support import build, collect, query, refresh
 
 
 @pytest.fixture
@@ -30,9 +30,9 @@ def revenue(project):
 def test_files_load_oldest_first_and_once(project):
     drop(project, "a-newer.csv", "1,ana,2024-01-05,90", modified=2000)
     older = drop(project, "b-older.csv", "1,ana,2024-01-05,100", modified=1000)
-    assert len(refresh(project.folder).loaded) == 2
+    assert len(collect(project.folder).loaded) == 2
     older.touch()
-    assert not refresh(project.folder).loaded
+    assert not collect(project.folder).loaded
     assert revenue(project) == 90
 
 
@@ -47,7 +47,7 @@ def test_a_refused_file_is_reported_once_and_holds_up_no_other(project):
     assert len(query(project, "from customer_value")) == 1
 
     drop(project, "bad.csv", "1,ana,2024-01-05,7")
-    assert not refresh(project.folder).refusals
+    assert not collect(project.folder).refusals
     assert revenue(project) == 57
     with published(project) as con:
         assert ["worse.csv" in text for text in inbox.standing_refusals(project, con)] == [True]
@@ -64,16 +64,17 @@ def test_a_file_that_is_still_being_written_is_not_ready(project, monkeypatch):
 
 def test_a_copy_that_stalled_mid_row_is_replaced_by_the_whole_file(project):
     drop(project, "log.csv", "ana,2024-01-05,12", header="customer_id,date,amount")
-    build(project.folder)
+    collect(project.folder)
     drop(project, "log.csv", "ana,2024-01-05,1250", "ben,2024-01-06,50", header="customer_id,date,amount")
-    assert revenue(build(project.folder)) == 1300
+    collect(project.folder)
+    assert revenue(project) == 1300
 
 
 def test_an_unloaded_file_stays_out(project):
     drop(project, "right.csv", "1,ana,2024-01-05,100", modified=1000)
     wrong = drop(project, "wrong.csv", "1,ana,2024-01-05,9999", modified=2000)
-    build(project.folder)
-    build(project.folder, unload="wrong.csv")
+    collect(project.folder)
+    collect(project.folder, unload="wrong.csv")
     wrong.touch()
     assert revenue(build(project.folder)) == 100
 

@@ -1,6 +1,7 @@
 """There is always an answer or a reason, however thin or strange the sales."""
 
 from datetime import date
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -39,10 +40,22 @@ BUSINESSES = {
 }
 
 
+@pytest.fixture(scope="module")
+def run_of(tmp_path_factory):
+    """The project and timeline of one of these businesses, built once."""
+
+    @cache
+    def run(name):
+        folder = tmp_path_factory.mktemp("odd")
+        return Project(folder), refresh(folder, BUSINESSES[name]).timeline
+
+    return run
+
+
 @pytest.mark.parametrize("name", BUSINESSES)
-def test_an_odd_business_gets_a_sane_answer(name, tmp_path, capsys):
-    given, project = BUSINESSES[name], Project(tmp_path)
-    print_answer(project, refresh(tmp_path, given).timeline)
+def test_an_odd_business_gets_a_sane_answer(name, run_of, capsys):
+    given, (project, timeline) = BUSINESSES[name], run_of(name)
+    print_answer(project, timeline)
     assert "nan" not in capsys.readouterr().out.lower().split()
 
     value = query(project, "from customer_value")
@@ -54,14 +67,14 @@ def test_an_odd_business_gets_a_sane_answer(name, tmp_path, capsys):
             assert len(query(project, f"from {table}")) or notes(project, table), table
 
 
-def test_daily_buyers_are_expected_daily(tmp_path):
-    value = query(build(tmp_path, BUSINESSES["everybody buys daily"]), "from customer_value")
+def test_daily_buyers_are_expected_daily(run_of):
+    value = query(run_of("everybody buys daily")[0], "from customer_value")
     assert value.expected_revenue.to_numpy() == pytest.approx(365 * 20, rel=0.1)
     assert value.p_alive.min() > 0.95
 
 
-def test_one_time_buyers_are_not_expected_back(tmp_path):
-    value = query(build(tmp_path, BUSINESSES["nobody returns"]), "from customer_value")
+def test_one_time_buyers_are_not_expected_back(run_of):
+    value = query(run_of("nobody returns")[0], "from customer_value")
     assert value.p_purchase.mean() < 0.05
     assert value.p_alive.mean() < 0.25
 
@@ -75,7 +88,10 @@ def test_twenty_years_by_week(tmp_path):
     assert len(query(project, "from customer_value")) == 800
 
 
-@pytest.mark.parametrize("table", ["customer_value", "bgbb_scores", "two_stage_scores", "period_clusters"])
+SCORES = ["customer_value", "bgbb_scores", "two_stage_scores", "period_clusters"]
+
+
+@pytest.mark.parametrize("table", SCORES)
 def test_scaling_the_amounts_scales_money_and_nothing_else(scaled, table):
     order = ", ".join(catalog()[table].grain)
     small, large = (
@@ -92,7 +108,9 @@ def test_scaling_the_amounts_scales_money_and_nothing_else(scaled, table):
 @pytest.fixture(scope="module")
 def scaled(tmp_path_factory):
     shops = SHOP, SHOP.assign(amount=(SHOP.amount * 100).round(), cost=(SHOP.cost * 100).round())
-    return [build(tmp_path_factory.mktemp("scaled"), shop, horizon="6 months") for shop in shops]
+    return [
+        build(tmp_path_factory.mktemp("scaled"), shop, horizon="6 months", tables=SCORES) for shop in shops
+    ]
 
 
 def horizon_total(folder, given, **options):
@@ -100,18 +118,24 @@ def horizon_total(folder, given, **options):
     return query(project, "select total from revenue_totals where span = 'horizon'").total[0]
 
 
+USUAL = SHOP[["customer_id", "date", "amount"]]
+
+
+@pytest.fixture(scope="module")
+def usual(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("usual")
+    return Project(folder), horizon_total(folder, USUAL)
+
+
 @pytest.mark.parametrize("who", ["a stranger", "C100001"])
 @pytest.mark.parametrize("amounts", [[2e6], [2e6, -2e6]], ids=["a legacy", "a credited mistake"])
-def test_a_one_off_amount_is_not_expected_to_recur(tmp_path, who, amounts):
-    days = pd.date_range("2023-05-15", periods=len(amounts))
-    usual = SHOP[["customer_id", "date", "amount"]]
-    odd = pd.concat([usual, pd.DataFrame({"customer_id": who, "date": days, "amount": amounts})])
-    assert horizon_total(tmp_path / "odd", odd) == pytest.approx(
-        horizon_total(tmp_path / "usual", usual), rel=0.15
-    )
-    assert "2,000,000" in notes(Project(tmp_path / "odd"), "revenue_model")[0]
+def test_a_one_off_amount_is_not_expected_to_recur(tmp_path, usual, who, amounts):
+    days, (without, total) = pd.date_range("2023-05-15", periods=len(amounts)), usual
+    odd = pd.concat([USUAL, pd.DataFrame({"customer_id": who, "date": days, "amount": amounts})])
+    assert horizon_total(tmp_path, odd) == pytest.approx(total, rel=0.15)
+    assert "2,000,000" in notes(Project(tmp_path), "revenue_model")[0]
     first_year = "select first_year_value from new_customer_value"
-    values = [query(Project(tmp_path / name), first_year).first_year_value[0] for name in ("odd", "usual")]
+    values = [query(project, first_year).first_year_value[0] for project in (Project(tmp_path), without)]
     assert values[0] == pytest.approx(values[1], rel=0.15)
 
 

@@ -33,8 +33,8 @@ def test_row_order_is_irrelevant(shop, shop_sales, tmp_path):
 
 def test_a_partition_is_the_same_whenever_it_is_built(shop_copy, tmp_path, shop_sales):
     start, end = date(2023, 9, 1), date(2023, 9, 30)
-    then = build(tmp_path / "then", shop_sales, as_of=end, **SETTINGS)
     partitioned = [table.name for table in catalog().values() if table.partitioned]
+    then = build(tmp_path / "then", shop_sales, as_of=end, tables=partitioned, **SETTINGS)
     build(shop_copy.folder, tables=partitioned, periods=(start, start), force=True)
     for name in partitioned:
         sql = f"from {name} where period = '{start}' order by all"

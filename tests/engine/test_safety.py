@@ -60,12 +60,14 @@ def test_a_full_disk_gets_a_message_and_loses_nothing(shop_copy, tmp_path, room)
     done = clv(
         *("run", path, "--project", shop_copy.folder),
         check=False,
+        from_nothing=True,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
     )
     assert done.returncode == 1
     assert "too large" in done.stderr
     pd.testing.assert_frame_equal(query(shop_copy, "from customer_value"), before)
-    assert len(query(build(shop_copy.folder, path), "from customer_value where customer_id = 'late'")) == 1
+    build(shop_copy.folder, path, tables=["customer_value"])
+    assert len(query(shop_copy, "from customer_value where customer_id = 'late'")) == 1
 
 
 def test_rows_that_fail_a_check_are_never_published_by_a_later_run(shop_copy, tmp_path, monkeypatch):

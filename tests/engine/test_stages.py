@@ -1,5 +1,7 @@
 """Stages fail alone: what is sound is published, and the rest keeps its last good version."""
 
+import shutil
+
 import pandas as pd
 import pytest
 
@@ -29,9 +31,16 @@ def whole(tmp_path_factory):
     return build(tmp_path_factory.mktemp("whole"), SALES, **OPTIONS)
 
 
+@pytest.fixture(scope="module")
+def early(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("early"), EARLY, **OPTIONS)
+
+
 @pytest.mark.parametrize("stage", ["segments", "forecast", "report"])
-def test_a_failed_stage_keeps_its_tables_and_the_next_run_mends_it(tmp_path, monkeypatch, whole, stage):
-    project = build(tmp_path, EARLY, **OPTIONS)
+def test_a_failed_stage_keeps_its_tables_and_the_next_run_mends_it(
+    tmp_path, monkeypatch, early, whole, stage
+):
+    project = Project(shutil.copytree(early.folder, tmp_path, dirs_exist_ok=True))
     before, page = contents(project, stages()[stage]), project.report_file.read_bytes()
     spoil(monkeypatch, stage)
     with pytest.raises(ClvError, match=f"The {stage} stage failed. ZeroDivisionError"):

@@ -1,5 +1,6 @@
 """Only what is stale is rebuilt, and all that is stale."""
 
+import shutil
 from datetime import date
 from types import SimpleNamespace
 
@@ -13,6 +14,7 @@ from clv_pipeline.engine import recipes
 from clv_pipeline.engine.planning import plan
 from clv_pipeline.engine.request import Request
 from clv_pipeline.errors import ClvError
+from clv_pipeline.project import Project
 from clv_pipeline.simulate import Shop
 from clv_pipeline.warehouse.connection import published
 from tests.support import assert_same_tables, build, query, refresh, save
@@ -54,8 +56,9 @@ def test_a_late_invoice_rebuilds_from_its_period_on_with_what_was_backfilled(sho
 
 
 def test_older_history_and_changed_settings_rebuild_every_period(shop_copy):
-    assert len(rebuilt(refresh(shop_copy.folder, sale("2021-11-03")))["period_clusters"]) == 28
-    assert len(rebuilt(refresh(shop_copy.folder, margin=0.5))["period_clusters"]) == 28
+    wanted = {"tables": ["period_clusters"]}
+    assert len(rebuilt(refresh(shop_copy.folder, sale("2021-11-03"), **wanted))["period_clusters"]) == 28
+    assert len(rebuilt(refresh(shop_copy.folder, margin=0.5, **wanted))["period_clusters"]) == 28
 
 
 def test_a_changed_attribute_file_rebuilds_what_reads_it(shop_copy, tmp_path, monkeypatch):
@@ -78,12 +81,20 @@ ACTIONS = st.one_of(
 )
 
 
+FIRST_FILE = SALES[SALES.date.dt.month.isin([3, 4])].assign(status="paid")
+FIRST_OPTIONS = {"period": "month", "horizon": "2 months"}
+
+
+@pytest.fixture(scope="module")
+def first_run(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("first"), FIRST_FILE, **FIRST_OPTIONS)
+
+
 @settings(max_examples=5, phases=[Phase.generate])
 @given(st.lists(ACTIONS, min_size=6, max_size=10))
-def test_any_sequence_of_loads_runs_and_backfills_agrees_with_a_rebuild(tmp_path_factory, actions):
-    folder, options = tmp_path_factory.mktemp("stepwise"), {"period": "month", "horizon": "2 months"}
-    files = [SALES[SALES.date.dt.month.isin([3, 4])].assign(status="paid")]
-    project = build(folder, files[0], **options)
+def test_any_sequence_of_loads_runs_and_backfills_agrees_with_a_rebuild(tmp_path_factory, first_run, actions):
+    folder = shutil.copytree(first_run.folder, tmp_path_factory.mktemp("stepwise") / "project")
+    project, files, options = Project.at(folder), [FIRST_FILE], dict(FIRST_OPTIONS)
 
     def truth():
         latest = pd.concat(files).drop_duplicates("invoice_id", keep="last")
@@ -125,7 +136,12 @@ def test_any_sequence_of_loads_runs_and_backfills_agrees_with_a_rebuild(tmp_path
 
     build(folder)
     fresh = build(tmp_path_factory.mktemp("fresh"), truth(), **options)
-    build(fresh.folder, tables=PARTITIONED, periods=(date(2022, 1, 1), date(2022, 4, 1)))
+    modelled = query(
+        project,
+        "select period from store.builds where table_name = 'bgbb_scores' and fingerprint is not null",
+    )
+    for start in modelled.period.dt.date:
+        build(fresh.folder, tables=PARTITIONED, periods=(start, start))
     assert_same_tables(project, fresh)
 
 

@@ -13,7 +13,7 @@ from clv_pipeline.engine.request import Request
 from clv_pipeline.errors import ClvError
 from clv_pipeline.intake.database import Query
 from clv_pipeline.project import Project
-from tests.support import clv, query, refresh
+from tests.support import clv, collect, query, refresh
 
 
 class Shop:
@@ -48,9 +48,12 @@ class Shop:
     def add(self, *rows):
         self.execute("insert into {} values " + ", ".join(str((*row, "paid")) for row in rows))
 
+    def is_idle(self):
+        return outcome_if_idle(self.project, Request(tables=["invoices"], collect=True))
+
     def sync(self):
         """The number of rows read, and then each invoice's revenue."""
-        outcome = refresh(self.project.folder)
+        outcome = collect(self.project.folder)
         assert not outcome.refusals
         invoices = query(
             self.project, "select invoice_id::int as id, sum(revenue) as total from invoices group by id"
@@ -89,12 +92,19 @@ def shop(request, tmp_path, monkeypatch):
     shop.execute("drop table {}")
 
 
-def test_later_reads_cover_the_look_back_and_store_only_changes(shop):
+def test_a_whole_run_reads_the_database_and_scores_its_customers(shop):
+    shop.add((9, "newcomer", "2024-03-20", 5))
+    assert refresh(shop.project.folder).loaded
+    assert "newcomer" in query(shop.project, "from customer_value").customer_id.tolist()
     assert outcome_if_idle(shop.project, Request())
+
+
+def test_later_reads_cover_the_look_back_and_store_only_changes(shop):
+    assert shop.is_idle()
     assert shop.sync()[0] == 0
     shop.add((4, "cleo", "2024-03-12", 30))
     shop.execute("update {} set amount = 55 where invoice_id = 2")
-    assert not outcome_if_idle(shop.project, Request())
+    assert not shop.is_idle()
     assert shop.sync() == (3, {1: 100.25, 2: 55, 3: 7, 4: 30})
     assert query(shop.project, "from store.sales where load_id = 2 and invoice_id = '3'").empty
     shop.execute("update {} set amount = 50 where invoice_id = 2")
@@ -117,9 +127,9 @@ def test_changes_that_cross_the_start_of_the_look_back_lose_nothing(shop):
 @pytest.mark.parametrize(("change", "first"), [("amount = 90", {1: 90}), ("status = 'failed'", {})])
 def test_a_change_older_than_the_look_back_is_noticed(shop, change, first):
     shop.execute(f"update {{}} set {change} where invoice_id = 1")
-    assert not outcome_if_idle(shop.project, Request())
+    assert not shop.is_idle()
     assert shop.sync()[1] == first | {2: 50, 3: 7}
-    assert outcome_if_idle(shop.project, Request())
+    assert shop.is_idle()
 
 
 @pytest.mark.parametrize("ending", ['where "Sold On" >= :since', "order by coalesce(invoice_id, 0) desc"])
@@ -159,9 +169,9 @@ def test_a_changed_query_is_read_in_full(shop):
 
 def test_an_emptied_table_or_a_broken_query_changes_nothing(shop):
     shop.execute("delete from {}")
-    assert "no rows" in refresh(shop.project.folder).refusals[0]
+    assert "no rows" in collect(shop.project.folder).refusals[0]
     shop.read_with("select * from nowhere")
-    assert "nowhere" in refresh(shop.project.folder).refusals[0]
+    assert "nowhere" in collect(shop.project.folder).refusals[0]
     assert len(query(shop.project, "from invoices")) == 3
     assert "nowhere" in clv("status", "--project", shop.project.folder).stdout
 
@@ -184,11 +194,11 @@ def test_the_url_reaches_no_output_and_no_file(postgres, tmp_path, spoil):
 @pytest.mark.parametrize("shop", ["postgres"], indirect=True)
 def test_the_query_cannot_write_to_postgres(shop):
     shop.read_with(f"select * from {shop.table} for update")
-    assert "read-only" in refresh(shop.project.folder).refusals[0]
+    assert "read-only" in collect(shop.project.folder).refusals[0]
 
 
 @pytest.mark.parametrize("shop", ["sqlite"], indirect=True)
 def test_a_mistyped_sqlite_path_makes_no_file(shop, tmp_path, monkeypatch):
     monkeypatch.setenv("SHOP_URL", f"sqlite:///{tmp_path}/typo.db")
-    assert "no file" in refresh(shop.project.folder).refusals[0]
+    assert "no file" in collect(shop.project.folder).refusals[0]
     assert not (tmp_path / "typo.db").exists()

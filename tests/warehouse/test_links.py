@@ -97,8 +97,8 @@ def test_links_know_neither_the_order_of_loads_nor_later_sales(tmp_path, shop_sa
     ]
 
     cut, as_of = (
-        build(tmp_path / "cut", early, period="month", as_of=date(2022, 4, 30)),
-        build(whole.folder, as_of=date(2022, 4, 30)),
+        build(tmp_path / "cut", early, period="month", as_of=date(2022, 4, 30), tables=["customer_value"]),
+        build(whole.folder, as_of=date(2022, 4, 30), tables=["customer_value"]),
     )
     for table in ("customer_links", "customer_value"):
         assert query(cut, f"from {table} order by all").equals(query(as_of, f"from {table} order by all"))
