@@ -1,6 +1,8 @@
 """Meeting the report and the app as their readers do, in Chromium."""
 
+import asyncio
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
@@ -43,6 +45,26 @@ def watched(browser, address, **options):
         page.goto(address)
         yield page
     assert not trouble
+
+
+def served(app, path):
+    """The page that the app answers with, asked without a server."""
+    sent = []
+
+    async def send(message):
+        sent.append(message)
+
+    asked = {
+        "type": "http",
+        "method": "GET",
+        "path": path,
+        "query_string": b"",
+        "headers": [(b"host", b"localhost")],
+    }
+    with ThreadPoolExecutor(1) as pool:  # Playwright may have a loop running in this thread
+        pool.submit(asyncio.run, app(asked, None, send)).result()
+    assert sent[0]["status"] == 200, sent
+    return sent[1]["body"].decode()
 
 
 def drawn(page):

@@ -14,6 +14,7 @@ from clv_pipeline.report import plots
 from clv_pipeline.report.axes import Axis
 from clv_pipeline.report.chart import Chart
 from clv_pipeline.report.revenue import PARTS
+from clv_pipeline.report.source import points
 from clv_pipeline.report.words import plain
 from clv_pipeline.warehouse.connection import Row
 
@@ -93,12 +94,9 @@ def _groups(sums: pd.DataFrame) -> list[Row]:
 
 def _chart(budget: Budget) -> Chart:
     rows = budget.months.assign(month=budget.months["month"].dt.date).to_dict("records")
-    series = {
-        name: [(row["month"], row[part]) for row in rows]
-        if any(row[part] for row in rows) or part == "sold"
-        else []
-        for name, part in ({plots.Reference("Sold"): "sold"} | PARTS).items()
-    }
+    parts = {plots.Reference("Sold"): "sold"} | PARTS
+    used = [part for part in parts.values() if any(row[part] for row in rows)] or ["sold"]
+    series = {name: points(rows, "month", part) if part in used else [] for name, part in parts.items()}
     ranges = {row["month"]: (row["low"], row["high"]) for row in rows if row["low"] < row["high"]}
     best = max(rows, key=lambda row: row["revenue"])
     return Chart(

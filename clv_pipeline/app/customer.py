@@ -1,6 +1,6 @@
 """What a customer's page says."""
 
-from datetime import date
+from datetime import date, timedelta
 from itertools import pairwise
 from typing import Any
 
@@ -8,8 +8,11 @@ from duckdb import DuckDBPyConnection
 
 from clv_pipeline.app.edition import Edition
 from clv_pipeline.app.roster import ROSTER
+from clv_pipeline.models.explanation import reasons
+from clv_pipeline.models.forecaster import Forecaster
+from clv_pipeline.models.history import History
 from clv_pipeline.periods import MONTH, YEAR, Calendar, Span
-from clv_pipeline.questions.explain import reason_steps, reasons_for
+from clv_pipeline.questions.explain import history_of, reason_steps
 from clv_pipeline.report import plots
 from clv_pipeline.report.axes import Axis
 from clv_pipeline.report.chart import Chart
@@ -20,6 +23,8 @@ from clv_pipeline.warehouse.connection import Row, records
 from clv_pipeline.warehouse.views import own_attributes
 
 CHARTED_PRODUCTS, MOST_BARS, MOST_ATTRIBUTES = 5, 30, 30
+# With fewer recorded forecasts than this, as after a first run, the earlier values are replayed.
+LEAST_RECORDED, REPLAYS, REPLAYED_SPAN = 2, 5, timedelta(730)
 OTHER_PRODUCTS = plots.Reference("All other products")
 
 
@@ -38,20 +43,24 @@ def page(edition: Edition, context: Context, customer: Row) -> dict[str, Any]:
         key,
     )
     sold = _sold(context, key) if edition.has_products else []
-    products, values = _products(sold), _values(context, customer)
-    has_reasons = edition.is_fresh and customer["purchases"]
-    reasons = reason_steps(reasons_for(context, edition.forecaster, key)) if has_reasons else []
+    products, values, steps = _products(sold), _recorded_values(context, key), []
+    is_replayed = False
+    if edition.is_fresh and customer["purchases"]:
+        history = history_of(context, edition.forecaster, key)
+        steps = reason_steps(reasons(edition.forecaster, history))
+        if is_replayed := len(values) < LEAST_RECORDED:
+            values = _replayed_values(context, edition.forecaster, history, customer["first_purchase_date"])
+    values.append(customer | {"as_of": context.as_of})
     return {
         "customer": customer,
         "days": days,
         "products": products,
-        "values": values,
-        "reasons": reasons,
+        "reasons": steps,
         "attributes": _attributes(con, key),
         "purchases_chart": _purchases_chart(days, context.as_of, code),
         "products_chart": _products_chart(sold, products, code) if products else None,
-        "reasons_chart": _reasons_chart(reasons, context.settings.horizon, code) if reasons else None,
-        "values_chart": _values_chart(values, code) if len(values) > 1 else None,
+        "reasons_chart": _reasons_chart(steps, context.settings.horizon, code) if steps else None,
+        "values_chart": _values_chart(values, is_replayed, code) if len(values) > 1 else None,
     }
 
 
@@ -82,17 +91,25 @@ def _products(sold: list[Row]) -> list[Row]:
     return sorted(kept, key=lambda total: -total["revenue"])
 
 
-def _values(context: Context, customer: Row) -> list[Row]:
-    """The forecasts made at the ends of periods, and today's."""
-    earlier = records(
+def _recorded_values(context: Context, key: int) -> list[Row]:
+    """The forecasts that were made at the ends of periods before today."""
+    return records(
         context.con,
-        """select period_end as as_of, p_alive, expected_revenue, lifetime_value
+        """select period_end as as_of, expected_revenue, lifetime_value
            from customer_value_history join (select distinct period, period_end from calendar) using (period)
            where customer_key = ?::ubigint and period_end < ? order by period""",
-        customer["customer_key"],
+        key,
         context.as_of,
     )
-    return [*earlier, customer | {"as_of": context.as_of}] if customer["purchases"] else []
+
+
+def _replayed_values(context: Context, forecaster: Forecaster, history: History, first: date) -> list[Row]:
+    """What today's model makes of their purchases up to a few dates, spread evenly since their first."""
+    span = min(context.as_of - first, REPLAYED_SPAN)
+    dates = {context.as_of - span * step // REPLAYS for step in range(1, REPLAYS + 1)} - {context.as_of}
+    return [
+        forecaster.predict(history.until(day)).iloc[0].to_dict() | {"as_of": day} for day in sorted(dates)
+    ]
 
 
 def _attributes(con: DuckDBPyConnection, key: int) -> Row:
@@ -156,7 +173,7 @@ def _reasons_chart(steps: list[Row], horizon: Span, code: str | None) -> Chart:
     bars |= {
         now["words"]: (before["revenue"], now["revenue"])
         for before, now in pairwise(steps)
-        if abs(now["revenue"] - before["revenue"]) >= 0.005
+        if abs(now["revenue"] - before["revenue"]) > steps[0]["revenue"] / 1000
     }
     return Chart(
         f"Why {money(steps[-1]['revenue'], code)} is expected in the next {horizon}",
@@ -165,7 +182,7 @@ def _reasons_chart(steps: list[Row], horizon: Span, code: str | None) -> Chart:
     )
 
 
-def _values_chart(values: list[Row], code: str | None) -> Chart:
+def _values_chart(values: list[Row], is_replayed: bool, code: str | None) -> Chart:
     first, last = (money(row["lifetime_value"], code) for row in (values[0], values[-1]))
     series = {
         "Lifetime value": points(values, "as_of", "lifetime_value"),
@@ -173,6 +190,8 @@ def _values_chart(values: list[Row], code: str | None) -> Chart:
     }
     return Chart(
         f"Their lifetime value has gone from {first} to {last} since {day(values[0]['as_of'])}",
-        "As it was forecast on each date, from the sales known then.",
+        "What today's model makes of their purchases up to each date."
+        if is_replayed
+        else "As it was forecast on each date, from the sales known then.",
         plots.lines(series, Axis(""), _axis("Value", code)),
     )

@@ -11,6 +11,7 @@ from clv_pipeline.errors import ClvError
 from clv_pipeline.intake.ids import normalise_id
 from clv_pipeline.models.explanation import Reasons, reasons
 from clv_pipeline.models.forecaster import Forecaster
+from clv_pipeline.models.history import History
 from clv_pipeline.periods import Span
 from clv_pipeline.project import Project
 from clv_pipeline.questions.fresh import fresh_context
@@ -59,6 +60,7 @@ def explain(project: Project, typed_id: str) -> Explanation:
                from customer_days where customer_key = ?::ubigint order by day""",
             [customer["customer_key"]],
         ).df()
+        forecaster = stored_forecaster(context)
         who = {"customer_id": customer["customer_id"]}
         latest = timeline.latest
         (value,) = records(con, "from customer_value where customer_id = ?", customer["customer_id"])
@@ -68,7 +70,7 @@ def explain(project: Project, typed_id: str) -> Explanation:
             currency=currency(con),
             loaded_through=covered_through(con),
             days=days,
-            reasons=reasons_for(context, stored_forecaster(context), customer["customer_key"]),
+            reasons=reasons(forecaster, history_of(context, forecaster, customer["customer_key"])),
             customer=customer,
             customer_value=value,
             watchlist=_row(con, "watchlist", **who),
@@ -79,9 +81,10 @@ def explain(project: Project, typed_id: str) -> Explanation:
         )
 
 
-def reasons_for(context: Context, forecaster: Forecaster, customer_key: int) -> Reasons:
+def history_of(context: Context, forecaster: Forecaster, customer_key: int) -> History:
+    """With all that the forecaster reads of this customer."""
     history = context.history(context.as_of, 1, from_key=customer_key)
-    return reasons(forecaster, context.described(history, forecaster.customers_.covariates.attributes))
+    return context.described(history, forecaster.customers_.covariates.attributes)
 
 
 def reason_steps(found: Reasons) -> list[Row]:

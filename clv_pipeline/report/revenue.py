@@ -10,7 +10,8 @@ from clv_pipeline.report.facts import bridge
 from clv_pipeline.report.source import Source, points
 from clv_pipeline.report.words import day
 
-MONTHS_EACH_WAY, SOURCES, CURVES, LABEL_LETTERS = 24, 8, 5, 20
+MONTHS_EACH_WAY, SOURCES, CURVES, LABEL_LETTERS = 24, 8, 5, 40
+EVERYBODY = "All new customers"
 PARTS = {
     "Today's customers": "existing_customers",
     "New customers": "new_customers",
@@ -51,16 +52,18 @@ def bridge_from_last_year(source: Source) -> Chart:
     levels = list(accumulate(row["revenue"] for row in (before, *changes)))
     bars = {before["words"]: (0, before["revenue"])}
     bars |= {row["words"]: ends for row, ends in zip(changes, pairwise(levels), strict=True)}
-    change = (
-        f"{ahead['revenue'] / before['revenue'] - 1:+z.0%}"
-        if before["revenue"] > 0
-        else source.money(ahead["revenue"])
-    )
+    change = ahead["revenue"] - before["revenue"]
+    size = f"{abs(change) / before['revenue']:.0%}" if before["revenue"] > 0 else source.money(abs(change))
     return Chart(
-        f"Revenue is expected to change by {change} on the same dates before",
+        f"Revenue is expected to {'rise' if change >= 0 else 'fall'} by {size} on the same dates before",
         "From that revenue to the forecast, step by step.",
         plots.waterfall(bars | {ahead["words"]: (0, ahead["revenue"])}, Axis(source.money_axis("revenue"))),
     )
+
+
+def _label(name: str, rank: int) -> str:
+    """The number keeps apart sources whose names are cut to the same letters."""
+    return name if len(name) <= LABEL_LETTERS else f"{name[:LABEL_LETTERS]}… ({rank})"
 
 
 def value_by_source(source: Source) -> Chart:
@@ -68,10 +71,8 @@ def value_by_source(source: Source) -> Chart:
         f"from new_customer_value order by channel is not null, customers desc, channel limit {SOURCES + 1}"
     )
     sources.sort(key=lambda row: -row["first_year_value"])
-    # The number keeps apart sources whose names are cut to the same letters.
-    labelled = {"All new customers": everybody} | {
-        f"{rank}. {row['channel'][:LABEL_LETTERS]}{'…' * (len(row['channel']) > LABEL_LETTERS)}": row
-        for rank, row in enumerate(sources, 1)
+    labelled = {EVERYBODY: everybody} | {
+        _label(row["channel"], rank): row for rank, row in enumerate(sources, 1)
     }
     bars = {
         label: (row["first_year_value"], row["first_year_value_p10"], row["first_year_value_p90"])
@@ -93,7 +94,7 @@ def payback(source: Source) -> Chart:
     )
     shown = costed or source.rows("from acquisition where dimension = 'all'")
     series = {
-        "All new customers" if row["dimension"] == "all" else f"{rank}. {row['value'][:LABEL_LETTERS]}": list(
+        EVERYBODY if row["dimension"] == "all" else _label(row["value"], rank): list(
             enumerate(value / (row["cac"] if costed else 1) for value in row["value_by_month"])
         )
         for rank, row in enumerate(shown, 1)

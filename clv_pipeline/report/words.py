@@ -4,6 +4,7 @@ import re
 from datetime import date
 
 from clv_pipeline import text as terminal
+from clv_pipeline.catalog import catalog
 
 MODELS = {
     "forecast": "The forecast",
@@ -60,22 +61,25 @@ def chance(probability: float) -> str:
 
 
 def sentence(text: str) -> str:
-    """A sentence from a step, with its dates and terms as the page writes them."""
+    """What a step noted, without any later clause that sends the reader to a table."""
+    first, *others = re.split(r"(?<=[.;]) ", text)
+    kept = [one for one in others if not any(name in catalog() for name in re.findall(r"\w+_\w+", one))]
+    return _with_days(" ".join([first, *kept])).replace("P(alive)", "chances of staying").rstrip(".;") + "."
 
+
+def _with_days(text: str) -> str:
     def written(match: re.Match[str]) -> str:
         try:
             return day(date.fromisoformat(match[0]))
         except ValueError:
             return match[0]
 
-    return re.sub(r"(?<![\w-])\d{4}-\d\d-\d\d(?![\w-])", written, text).replace(
-        "P(alive)", "chances of staying"
-    )
+    return re.sub(r"(?<![\w-])\d{4}-\d\d-\d\d(?![\w-])", written, text)
 
 
 def plain(text: str) -> str:
     """A name, or text that holds names and raw numbers, such as "mean_miss 675426.0"."""
-    text = re.sub(r"\b\d+\.0\b|\b\d{3,}\.\d+", lambda match: money(float(match[0])), sentence(text))
+    text = re.sub(r"\b\d+\.0\b|\b\d{3,}\.\d+", lambda match: money(float(match[0])), _with_days(text))
     text = text.replace("`", "").replace("_", " ")
     return text[:1].upper() + text[1:]
 

@@ -49,7 +49,7 @@ def project(tmp_path_factory):
         spend=save(spend, folder / "spend.csv"),
         period="month",
     )
-    refresh(project.folder, tables=["customer_value_history"], periods=(date(2023, 1, 1), date(2023, 1, 1)))
+    refresh(project.folder, tables=["customer_value_history"], periods=(date(2023, 1, 1), date(2023, 2, 1)))
     return project
 
 

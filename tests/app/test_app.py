@@ -127,6 +127,17 @@ def test_a_customer_outside_the_top_hundred_has_their_history_and_outlook(page, 
     expect(page.locator(".plot svg")).to_have_count(4)
 
 
+def test_a_customer_without_recorded_values_has_them_replayed(desktop, project):
+    (who,) = query(
+        project, "from customers where first_purchase_date between '2023-02-01' and '2023-03-20' limit 1"
+    ).itertuples()
+    desktop.goto(f"/customers/{who.customer_id}")
+    first = who.first_purchase_date
+    expect(desktop.locator("figcaption").last).to_contain_text(
+        f"since {first.day} {first:%b %Y}What today's model"
+    )
+
+
 def test_a_chart_has_tooltips_in_which_users_text_stays_text(desktop, project):
     who = query(
         project, "from invoice_lines where product like '%img%' and revenue > 0 and customer_id = '3'"

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+from clv_pipeline.app.server import application
 from clv_pipeline.catalog import catalog
 from clv_pipeline.engine.timeline import find_timeline
 from clv_pipeline.report import downloads
@@ -20,7 +21,7 @@ from clv_pipeline.report.page import render
 from clv_pipeline.report.words import WARNINGS, sentence
 from clv_pipeline.simulate import Shop
 from clv_pipeline.warehouse.connection import connect, published, scalar
-from tests.browsing import HOSTILE, PHONE, assert_accessible, assert_fits, chromium, drawn, watched
+from tests.browsing import HOSTILE, PHONE, assert_accessible, assert_fits, chromium, drawn, served, watched
 from tests.support import build, notes, query, save
 
 TABS = ["overview", "lists", "segments", "retention", "channels", "methods", "data"]
@@ -174,6 +175,11 @@ def test_methods_and_data_are_in_plain_words(page):
     assert len(set(titles)) == len(titles) > 20
 
 
+def test_a_note_does_not_send_the_reader_to_a_table():
+    said = sentence("It keeps out sign_up since 2024-03-01; two_stage_attributes says why.")
+    assert said.split() == ["It", "keeps", "out", "sign_up", "since", "1", "Mar", "2024."]
+
+
 def test_every_check_of_quality_has_its_plain_words():
     checks = [(name, check) for table in catalog().values() for name, check in table.checks.items()]
     assert {name for name, check in checks if check.severity == "warn"} <= WARNINGS.keys()
@@ -297,6 +303,16 @@ def test_odd_shops_get_a_sound_page_with_the_reasons_and_no_talk_of_profit(tmp_p
         assert not re.search(r"\b(nan|inf|None)\b", spec)
     assert not re.search(r"\b(nan|inf|None|future profit|of profit in)\b", said)
     assert not notes(project, "report")
+    app, (who,) = application(project), query(project, "select min(customer_id) from customers").iloc[0]
+    for address in (
+        *(f"/{tab}" for tab in TABS[2:]),
+        "/",
+        "/win-back",
+        "/customers",
+        f"/customers/{who}",
+        "/budget",
+    ):
+        assert not re.search(r"\b(nan|inf)\b", words(served(app, address))), address
     for reason in notes(project, "two_stage_models"):
         assert " ".join(sentence(reason).split()) in said
 
