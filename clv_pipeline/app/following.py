@@ -11,6 +11,7 @@ from clv_pipeline.app.edition import Edition, forgotten
 from clv_pipeline.errors import ClvError
 from clv_pipeline.project import Project
 from clv_pipeline.warehouse.connection import plain_errors, published, scalar
+from clv_pipeline.warehouse.report_file import stored_report
 
 log = logging.getLogger(__name__)
 
@@ -66,8 +67,8 @@ class Follower:
         if version in (self._seen, None):
             return False
         self._seen, con = version, published(self._project)
-        if self._edition and self._edition.forgotten != forgotten(con):
-            self._edition = None  # it shows somebody who has asked to be deleted
+        if self._edition and (self._edition.forgotten != forgotten(con) or not stored_report(con)):
+            self._edition = None  # it shows a person or sales that were deleted
         if self._edition and not _is_whole(con):
             return False
         self._edition, self._shown, self._trouble = Edition(con, self._project.settings()), version, ""

@@ -32,6 +32,7 @@ FORMATS: dict[str, Callable[[Any], str]] = {
     "money": money,
     "whole": "{:z,.0f}".format,
     "tenths": "{:z,.1f}".format,
+    "hundredths": "{:z,.2f}".format,
     "decimal": "{:z,.3f}".format,
     "percent": "{:z.0%}".format,
     "fine_percent": "{:z.1%}".format,

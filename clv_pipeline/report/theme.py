@@ -39,7 +39,7 @@ CONFIG: dict[str, Any] = {
         "ticks": False,
         "aria": False,
     },
-    "axisX": {"grid": False, "labelAngle": 0, "labelOverlap": "greedy"},
+    "axisX": {"grid": False, "labelAngle": 0, "labelOverlap": "parity"},
     "axisY": {"domain": False, "titleAngle": 0, "titleAlign": "left", "titleX": -24, "titleY": -14},
     "legend": {"orient": "bottom", "columns": 3, "labelFontSize": 12, "labelColor": INK, "labelLimit": 220},
     "title": {
