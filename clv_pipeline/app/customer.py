@@ -24,7 +24,7 @@ from clv_pipeline.warehouse.views import own_attributes
 
 CHARTED_PRODUCTS, MOST_BARS, MOST_ATTRIBUTES = 5, 30, 30
 # With fewer recorded forecasts than this, as after a first run, the earlier values are replayed.
-LEAST_RECORDED, REPLAYS, REPLAYED_SPAN = 2, 5, timedelta(730)
+LEAST_RECORDED, REPLAYS, REPLAYED_SPAN = 2, 4, timedelta(730)
 OTHER_PRODUCTS = plots.Reference("All other products")
 
 

@@ -9,6 +9,7 @@ from clv_pipeline.app.roster import Roster
 from clv_pipeline.engine.timeline import built_timeline
 from clv_pipeline.errors import ClvError
 from clv_pipeline.models.forecaster import Forecaster
+from clv_pipeline.models.revenue.scenarios import Scenario
 from clv_pipeline.questions import budget
 from clv_pipeline.questions.allocation import MOST_GROUPS
 from clv_pipeline.questions.fresh import OUT_OF_DATE, is_fresh
@@ -50,7 +51,7 @@ class Edition:
     def warm_up(self) -> None:
         """Do the slow work behind the customers' pages and the budgets before anybody waits for it."""
         if self.is_fresh and self.forecaster:
-            self.budgeter.levers()
+            self.budgeter.levers().effect(Scenario(frequency=0.1))
             for by in (None, *self.groupings):
                 self.budgeter.allocation(by)
 
