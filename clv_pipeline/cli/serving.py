@@ -28,14 +28,14 @@ def serve(port: PortOption = 8050, project: ProjectOption = None) -> None:
     clv serve
     clv serve --project retail --port 8051
     """
-    import uvicorn
-
-    from clv_pipeline.app.server import application
-    from clv_pipeline.project import Project
-
-    gc.freeze()  # a server lives long, so it must collect often, but need not walk the libraries
-    gc.set_threshold(10_000)
     with _listening(port) as listener, suppress(KeyboardInterrupt):
+        import uvicorn
+
+        from clv_pipeline.app.server import application
+        from clv_pipeline.project import Project
+
+        gc.freeze()  # a server lives long, so it must collect often, but need not walk the libraries
+        gc.set_threshold(10_000)
         app = application(Project.at(project))
         say(f"The app is at http://{LOOPBACK}:{port}. Stop it with Ctrl+C.")
         # Addresses name customers, so they are not logged.
