@@ -1,8 +1,7 @@
-"""Keeping the connections to Dagster's SQLite files, and the engines that make them.
+"""Keeping SQLite connections open, through SQLAlchemy's own hook.
 
 Dagster opens and closes its files for every statement, and each time SQLite writes its log back and waits for
-the disk. Its event log also makes a new engine, which compiles the statement again. Together that would take
-longer than a small shop's whole run.
+the disk. That would take longer than a small shop's whole run.
 """
 
 import sqlite3
@@ -13,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from dagster._core.storage.event_log.sqlite import sqlite_event_log
 
 
 class _Kept(sqlite3.Connection):
@@ -40,20 +38,10 @@ def kept_open(folder: Path) -> Iterator[None]:
         db.execute("pragma synchronous = normal")  # With its log, a crash can then lose only the last events.
         return db
 
-    engines: dict[str, sa.Engine] = {}
-    new_engine = sqlite_event_log.create_engine
-
-    def engine(url: str, **options: Any) -> sa.Engine:
-        if url not in engines:
-            engines[url] = new_engine(url, **options)
-        return engines[url]
-
     sa.event.listen(sa.Engine, "do_connect", connect)
-    sqlite_event_log.create_engine = engine  # type: ignore[assignment]
     try:
         yield
     finally:
-        sqlite_event_log.create_engine = new_engine
         sa.event.remove(sa.Engine, "do_connect", connect)
         for db in (db for connections in idle.values() for db in connections):
             sqlite3.Connection.close(db)
