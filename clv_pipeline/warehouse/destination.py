@@ -110,7 +110,7 @@ def _fill(connection: sa.Connection, table: sa.Table, rows: pa.RecordBatchReader
     count = 0
     if connection.dialect.driver != "psycopg":
         for batch in filter(len, rows):
-            connection.execute(table.insert(), batch.to_pylist())
+            _insert(connection, table, batch)
             count += len(batch)
         return count
     name = connection.dialect.identifier_preparer.format_table(table).replace("%%", "%")
@@ -121,6 +121,26 @@ def _fill(connection: sa.Connection, table: sa.Table, rows: pa.RecordBatchReader
             copy.write(text.getvalue().to_pybytes())
             count += len(batch)
     return count
+
+
+def _insert(connection: sa.Connection, table: sa.Table, batch: pa.RecordBatch) -> None:
+    """SQLAlchemy converts values row by row, which takes longer than all the rest. Columns are quicker."""
+    dialect, names = connection.dialect, [f"value_{place}" for place in range(len(table.columns))]
+    markers: dict[sa.Column[Any], sa.BindParameter[Any]] = {
+        column: sa.bindparam(name) for column, name in zip(table.columns, names, strict=True)
+    }
+    statement, columns = table.insert().values(markers).compile(dialect=dialect), []
+    for column in table.columns:
+        values, convert = (
+            batch[column.name].to_pylist(),
+            column.type.dialect_impl(dialect).bind_processor(dialect),
+        )
+        columns.append(map(convert, values) if convert else values)
+    rows = zip(*columns, strict=True)
+    connection.exec_driver_sql(
+        str(statement),
+        list(rows) if dialect.positional else [dict(zip(names, row, strict=True)) for row in rows],
+    )
 
 
 def _take_name(connection: sa.Connection, new: sa.Table, old: sa.Table | None, name: str) -> None:
