@@ -7,20 +7,24 @@ from dataclasses import dataclass
 class Priors:
     """How a monthly series moves, on a log scale. Each pair is a log-normal's median and the spread of its log."""
 
-    season: tuple[float, float] = (0.13, 1.0)
+    season: tuple[float, float] = (0.16, 0.65)
     year_end: tuple[float, float] = (0.25, 0.6)
     """The peak or trough of the year's last months, on top of the season."""
-    shock: tuple[float, float] = (0.05, 0.9)
+    shock: tuple[float, float] = (0.03, 1.0)
     """What passes within months."""
-    walk: tuple[float, float] = (0.025, 1.0)
+    walk: tuple[float, float] = (0.022, 1.0)
     """A month's lasting step."""
-    growth: tuple[float, float] = (0.08, 1.0)
+    growth: tuple[float, float] = (0.11, 1.0)
     """The yearly rate of growth or decline."""
-    growth_years: tuple[float, float] = (2.0, 1.2)
+    growth_years: tuple[float, float] = (3.0, 1.1)
     """How long a rate of growth lasts."""
     settling: tuple[float, float] = (0.0, 1.0)
     """A power of the series' age. It is how first sightings fall as a file runs out of established customers."""
-    usual_peak: float = 0.12
+    jitter: tuple[float, float] = (0.04, 1.0)
+    """What is gone with its month."""
+    launch: tuple[float, float] = (0.1, 1.5)
+    """The steps of the series' first months. They die away, and are no evidence of a season or of growth."""
+    usual_peak: float = 0.15
     """What the year's end is taken to add until the history has shown it."""
 
 
@@ -28,10 +32,10 @@ class Priors:
 class Tuning:
     # The level.
     revenue: Priors = Priors()
-    arrivals: Priors = Priors(season=(0.13, 0.8), settling=(0.3, 1.0), walk=(0.05, 1.7))
-    pace: Priors = Priors(walk=(0.003, 1.0), growth=(0.015, 1.2))
+    arrivals: Priors = Priors(season=(0.22, 0.65), shock=(0.07, 1.0), settling=(0.25, 1.0), walk=(0.05, 1.7))
+    pace: Priors = Priors(season=(0.13, 1.0), walk=(0.003, 1.0), growth=(0.015, 1.2), launch=(0.01, 1.0))
     """That of repeat purchases among living customers."""
-    prices: Priors = Priors((0.05, 1.0), (0.08, 0.6), (0.02, 0.9), (0.005, 1.0), (0.03, 1.0), usual_peak=0.04)
+    prices: Priors = Priors((0.05, 1.0), (0.08, 0.6), (0.02, 0.9), (0.005, 1.0), (0.03, 1.0), jitter=(0.01, 1.0), launch=(0.01, 1.0), usual_peak=0.04)
     reopening_days: float = 180
     """A business that has been silent for this long is as likely to have closed for good as not."""
 

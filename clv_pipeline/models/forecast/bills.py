@@ -23,6 +23,8 @@ class Bills:
         purchases = payments.purchases
         self.cycle, self.today = cycle, purchases.past[1]
         is_bill = payments.repeats | cycle.fits(payments.gap) | (payments.plan >= 0) | ~purchases.is_repeat
+        paid = _one_bill_a_cycle(cycle, payments, is_bill)
+        is_bill &= paid > 0
         last = purchases.latest(is_bill)[who]
         first_day, last_day = purchases.first_day[who], purchases.day[last]
         self.last_day = purchases.origin + last_day
@@ -40,21 +42,18 @@ class Bills:
         recency = is_bill * 0.5 ** (
             (purchases.last_day[purchases.customer] - purchases.day) / (6 * cycle.days)
         )
-        same = np.diff(purchases.paid, prepend=0) == 0
-        same = np.where(payments.plan >= 0, same, payments.repeats) | ~purchases.is_repeat
+        same = payments.repeats_amount | ~purchases.is_repeat
         total = purchases.total(recency)[who]
         self.is_fixed = purchases.total(recency * same)[who] / total
-        recent = purchases.total(recency * purchases.paid)[who] / total
-        others = purchases.total(purchases.paid * ~is_bill)[who] / (bills + 1)
+        recent = purchases.total(recency * paid)[who] / total
+        others = purchases.total(paid * ~is_bill)[who] / (bills + 1)
         unrefunded = (purchases.total(purchases.amount) / purchases.total(purchases.paid))[who]
-        self.amount = (
-            self.is_fixed * purchases.paid[last] + (1 - self.is_fixed) * recent + others
-        ) * unrefunded
+        self.amount = (self.is_fixed * paid[last] + (1 - self.is_fixed) * recent + others) * unrefunded
         earlier = [is_bill & (purchases.today - purchases.day >= 2 * DAYS_PER_YEAR), is_bill.copy()]
         earlier[1][last] = False
         rows = np.array([*(purchases.latest(marked)[who] for marked in earlier), last])
         self.paid_then, self.years_ago = (
-            purchases.paid[rows],
+            paid[rows],
             (last_day - purchases.day[rows]) / DAYS_PER_YEAR,
         )
         """Three bills: their last before the latest two years, or else their first; their last but one; their last."""
@@ -62,3 +61,15 @@ class Bills:
     def dues(self, days: int) -> np.ndarray:
         """Per customer: the bills that fall due in so many days, with one that is due but not yet late."""
         return self.cycle.due_by(self.last_day, self.today + days) - self.passed
+
+
+def _one_bill_a_cycle(cycle: Cycle, payments: Payments, is_bill: np.ndarray) -> np.ndarray:
+    """Per purchase: what was paid, with a customer's several subscriptions added to the last bill of each cycle."""
+    purchases, paid = payments.purchases, payments.purchases.paid.copy()
+    rows = np.flatnonzero(payments.repeats & (np.abs(payments.gap - cycle.days) <= cycle.slack))
+    customer = purchases.customer[rows]
+    cycles_ago = (purchases.day[purchases.latest(is_bill)][customer] - purchases.day[rows] + cycle.slack) // cycle.days
+    first = np.flatnonzero(np.diff(customer, prepend=-1) | (np.diff(cycles_ago, prepend=-1) != 0))
+    paid[rows] = 0
+    paid[rows[np.r_[first, len(rows)][1:] - 1]] = np.add.reduceat(purchases.paid[rows], first)
+    return paid

@@ -92,18 +92,19 @@ class Correction:
                 *vars(Hurdle.of(projection)).values(),
                 *later,
                 weight[known],
+                np.full(known.sum(), 0.5 ** (back / window)),
                 projection.purchases.count,
             ]
             replays.append((np.array(columns), *features(projection)))
         tables, *inputs = zip(*replays, strict=True)
-        *said, count, revenue, weight, seen = np.hstack(tables)
+        *said, count, revenue, weight, recency, seen = np.hstack(tables)
         base, (buying, spending) = Hurdle(*said), map(_stacked, inputs)
-        # An outcome is counted once for each window that covers it.
-        weight = weight / max(1, len(replays) * window / earliest) * (base.p_purchase > 1e-8)
+        # An outcome is counted once for each window that covers it, and half as much as one a window later.
+        weight *= recency / recency.mean() / max(1, len(replays) * window / earliest) * (base.p_purchase > 1e-8)
         # Larger customers count for more, though not in full.
         size = np.sqrt(np.minimum(base.amount / np.median(base.amount), MOST_SWAY))
         # What held over a short window is only partly carried over to a longer horizon.
-        fitting = tuning.spread, window / days
+        fitting = tuning.spread, np.sqrt(window / days)
         sized, bought = weight * size / size.mean(), count > 0
         chance = Adjustment.fit(buying, bought, base.log_odds, sized, *fitting)
         of_buyers = sized * bought / (1 + tuning.overdispersion * base.further)

@@ -38,6 +38,8 @@ def features(projection: Projection) -> tuple[Features, Features]:
         "own_season": _own_season(projection, pace),
         **Rhythm(purchases).features(projection.days),
     }
+    # The purchases of the same dates a year ago, give or take a week.
+    in_season = 1.0 * (np.abs(purchases.today - purchases.day - 365 + projection.days / 2) <= projection.days / 2 + 7)
     spending = {
         "size": size,
         "few_purchases": buying["few_purchases"],
@@ -45,6 +47,7 @@ def features(projection: Projection) -> tuple[Features, Features]:
         "first": np.log((1 + relative[purchases.first_row]) / 2).clip(max=3),
         # The geometric mean over the mean: low where a few large purchases make up the expected amount.
         "steady_amounts": (purchases.total(np.log(relative)) / (purchases.count + 1)).clip(-2, 2),
+        "own_season": np.log((0.5 + purchases.total(in_season * relative)) / (0.5 + purchases.total(in_season))),
         "largest": np.log(np.maximum.reduceat(relative, purchases.first_row)).clip(-2, 3),
     }
     for name, days in MEMORY_DAYS.items():
@@ -54,7 +57,7 @@ def features(projection: Projection) -> tuple[Features, Features]:
         expected = belief.rate * purchases.since_first(memory * pace)
         buying[f"pace_this_{name}"] = np.log((1 + bought - memory[purchases.first_day]) / (1 + expected))
         spending[f"amount_this_{name}"] = np.log((0.5 + purchases.total(weight * relative)) / (0.5 + bought))
-    return buying, spending
+    return buying | {name: spending[name] for name in ("amount_this_year", "steady_amounts")}, spending
 
 
 def _own_season(projection: Projection, pace: np.ndarray) -> np.ndarray:

@@ -73,17 +73,20 @@ class Payments:
         self.purchases = purchases
         plans = [] if purchases.plan is None else list(purchases.plan.categories)
         self.plan = np.full(len(purchases.day), -1) if purchases.plan is None else purchases.plan.codes
-        what = np.where(self.plan >= 0, -1.0 - self.plan, purchases.paid)
-        self.gap, self.repeats = np.diff(purchases.day, prepend=0), np.zeros(len(what), bool)
-        for back in range(min(LATEST, len(what)), 0, -1):
-            same = (what[back:] == what[:-back]) & (purchases.customer[back:] == purchases.customer[:-back])
-            rows = np.flatnonzero(same) + back
-            self.gap[rows], self.repeats[rows] = purchases.day[rows] - purchases.day[rows - back], True
+        self.gap, size = np.diff(purchases.day, prepend=0), len(purchases.day)
+        self.repeats, self.repeats_amount = np.zeros((2, size), bool)
+        # The latest with the same amount is the likeliest to be this bill's forerunner, and then any on its plan.
+        for found, what in ((self.repeats, np.where(self.plan < 0, np.nan, self.plan)), (self.repeats_amount, purchases.paid)):
+            for back in range(min(LATEST, size), 0, -1):
+                same = (what[back:] == what[:-back]) & (purchases.customer[back:] == purchases.customer[:-back])
+                rows = np.flatnonzero(same & (self.plan[back:] == self.plan[:-back])) + back
+                self.gap[rows], found[rows] = purchases.day[rows] - purchases.day[rows - back], True
+        self.repeats |= self.repeats_amount
         latest_plan = self.plan[purchases.latest(self.plan >= 0)]
         own_plan = latest_plan[purchases.customer]
         # After a change of plan, the earlier bills say nothing about the new one.
         self.is_evidence = purchases.is_repeat & ((own_plan < 0) | ((self.plan == own_plan) & self.repeats))
-        self.is_evidence &= purchases.last_row[purchases.customer] - np.arange(len(what)) < LATEST
+        self.is_evidence &= purchases.last_row[purchases.customer] - np.arange(size) < LATEST
         self.group, keys = pd.factorize(
             np.where(latest_plan >= 0, -1.0 - latest_plan, purchases.paid[purchases.first_row])
         )

@@ -14,8 +14,8 @@ from scipy.special import ndtri, softmax
 
 from clv_pipeline.models.tuning import Priors
 
-# Evenly spread normal draws for the seven priors.
-_DRAWS = ndtri((np.arange(1, 161)[:, None] * 1.0969815577985598 ** -np.arange(1.0, 8) + 0.5) % 1)
+# Evenly spread normal draws for the nine priors.
+_DRAWS = ndtri((np.arange(1, 161)[:, None] * 1.0757660660868371 ** -np.arange(1.0, 10) + 0.5) % 1)
 YEAR_END = np.array([0, 0, 0, 0, 0, 0, 0, 0, 0.4, 0.7, 1, 1])
 """From January on: each month's part in the run-up to Christmas, which moves most shops and charities."""
 
@@ -37,7 +37,7 @@ def smooth(first: int, level: np.ndarray, noise: np.ndarray, priors: Priors) -> 
     moved = np.sqrt(max(level[seen].var() - np.median(noise[seen]), 0))
     peak = usual_peak * min(moved / priors.season[0], 1) * YEAR_END[(first + np.arange(len(level))) % 12]
     level = level - peak
-    centre = np.average(level[seen], weights=1 / (noise[seen] + priors.shock[0] ** 2))
+    centre = np.average(level[seen], weights=1 / (noise[seen] + priors.jitter[0] ** 2))
     y, errors = level[seen] - centre, np.diag(noise[seen])
 
     # The first draws reach far, for odd businesses. The second gather where the first found the evidence.
@@ -45,14 +45,14 @@ def smooth(first: int, level: np.ndarray, noise: np.ndarray, priors: Priors) -> 
     for _ in range(2):
         z = middle + reach * _DRAWS
         draws = medians * np.exp(spreads * z)
-        evidence = _log_density(y, _covariance(first, seen, seen[-1], draws) + errors)
+        evidence = _log_density(y, _covariance(first, seen, seen, draws) + errors)
         weight = softmax(evidence + (_DRAWS**2 - z**2).sum(axis=1) / 2)
         middle = weight @ z
         reach = np.sqrt(weight @ (z - middle) ** 2 + 0.5)
 
     likely = np.argsort(-weight, kind="stable")[:24]
     weight, draws = weight[likely] / weight[likely].sum(), draws[likely]
-    prior = _covariance(first, np.arange(len(level)), seen[-1], draws)
+    prior = _covariance(first, np.arange(len(level)), seen, draws)
     gain = prior[:, :, seen] @ np.linalg.inv(prior[:, seen][:, :, seen] + errors)
     means = gain @ y
     mean = weight @ means
@@ -69,22 +69,23 @@ def _log_density(y: np.ndarray, covariances: np.ndarray) -> np.ndarray:
     return -(whitened**2).sum(axis=1) / 2 - np.log(np.einsum("ijj->ij", factors)).sum(axis=1)
 
 
-def _covariance(first: int, months: np.ndarray, today: int, draws: np.ndarray) -> np.ndarray:
+def _covariance(first: int, months: np.ndarray, seen: np.ndarray, draws: np.ndarray) -> np.ndarray:
     """A matrix for each draw."""
-    season, year_end, shock, walk, growth, _, settling = draws.T[:, :, None] ** 2
-    apart, tau = np.abs(np.subtract.outer(months, months)), draws[:, 5:6]
+    season, year_end, shock, walk, growth, _, settling, jitter, launch = draws.T[:, :, None] ** 2
+    apart, tau, today = np.abs(np.subtract.outer(months, months)), draws[:, 5:6], seen[-1]
     lags = np.arange(apart.max() + abs(months - today).max() + 1)
-    # A third of a month's season is shared with its neighbours. The twelve sum to zero, and change over the years.
+    # A quarter of a month's season is shared with its neighbours. The twelve sum to zero, and change over the years.
     alike = np.exp(-8 * np.sin(np.pi * np.arange(12) / 12) ** 2)
-    pattern = alike / 2 + (np.arange(12) == 0)
+    pattern = alike / 3 + (np.arange(12) == 0)
     pattern = ((pattern - pattern.mean()) / (pattern[0] - pattern.mean()))[lags % 12] * np.exp(-lags / 180)
     # The variance of the change over each lag: of a random walk, and of a rate of growth that fades.
     change = walk * lags + growth * 2 * tau * (lags / 12 + tau * np.expm1(-lags / 12 / tau))
     # A shock has a part that is gone with its month, and one that takes some months to pass.
-    by_lag = season * pattern + shock * ((lags == 0) + 0.7**lags) - change / 2
+    by_lag = season * pattern + (jitter + shock) * (lags == 0) + shock * 0.7**lags - change / 2
     covariance = by_lag[:, apart]
     from_today = change[:, abs(months - today)] / 2 + 2  # the constant leaves the mean level free
     covariance += from_today[:, :, None] + from_today[:, None, :]
     peak, age = YEAR_END[(first + months) % 12], np.log((months + 1) / (today + 1))
-    shapes = np.array([np.outer(peak, peak) * alike[apart % 12], np.outer(age, age)])
-    return covariance + np.tensordot(np.c_[year_end, settling], shapes, 1)
+    early = np.exp(-(months - seen[0]).clip(0) / 2)
+    shapes = [np.outer(peak, peak) * alike[apart % 12], np.outer(age, age), np.minimum.outer(early, early)]
+    return covariance + np.tensordot(np.c_[year_end, settling, launch], np.array(shapes), 1)
