@@ -27,7 +27,7 @@ class Bills:
         is_bill &= paid > 0
         last = purchases.latest(is_bill)[who]
         first_day, last_day = purchases.first_day[who], purchases.day[last]
-        self.last_day = purchases.origin + last_day
+        self.last_day, self.last_amount = purchases.origin + last_day, paid[last]
         self.tenure = ((last_day - first_day) / cycle.days).round().astype(np.intp)
         self.passed = cycle.due_by(self.last_day, self.today - grace)
         # A bill that fell due in a closure, or in a missing export, was not missed.

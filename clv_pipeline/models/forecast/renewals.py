@@ -34,7 +34,8 @@ class Renewals:
     paying: Estimate
     """The logs of the two parameters of the beta distribution of the chance to pay."""
     effects: Estimate
-    """On the log of the hazard: of being first seen in the file's first cycle, and of each covariate."""
+    """On the log of the hazard: of a larger bill, of being first seen in the file's first cycle, and of each covariate."""
+    usual_bill: float
     bends: list[float]
     """Per tenure: the hazard over the curve's."""
     level: float = 1.0
@@ -54,11 +55,12 @@ class Renewals:
         # Without evidence, a third cancel within a year.
         prior = np.array([(0, 1), (np.log(2 * DAYS_PER_YEAR / bills.cycle.days), 2)])
         prior = tempered(prior, weight.sum(), tuning.evidence)
-        no_effects = np.tile([0, tuning.effect], (len(bills.inputs), 1))
+        no_effects = np.tile([0, tuning.effect], (len(bills.inputs) + 1, 1))
         model = cls(
             Estimate(*prior.T.tolist()),
             _fit_paying(bills, weight[None]),
             Estimate(*no_effects.T.tolist()),
+            float(np.exp(np.average(np.log(bills.last_amount), weights=weight))),
             [],
         )
         dues = bills.tenure + bills.missed.clip(max=MISSED_BILLS)
@@ -93,7 +95,7 @@ class Renewals:
             expected *= (actual.sum() + 1e-9) / (expected.sum() + 1e-9)
             calendar = ((actual + tuning.pseudo_count) / (expected + tuning.pseudo_count))[month]
             own = np.array([np.bincount(payer, row, len(dues)) for row in (lost, exposure * calendar)])
-            effects = _fit_effects(bills.inputs, own[0], own[1], no_effects)
+            effects = _fit_effects(model._inputs(bills), own[0], own[1], no_effects)
             level = (actual[:lately].sum() + tuning.pseudo_count) / (
                 expected[:lately].sum() + tuning.pseudo_count
             )
@@ -101,6 +103,7 @@ class Renewals:
                 curve,
                 _fit_paying(bills, chance),
                 effects,
+                model.usual_bill,
                 (np.log1p(-bent) / np.log1p(-smooth)).tolist(),
                 float(level),
                 *_changes(bills, weight, tuning),
@@ -161,6 +164,7 @@ class Renewals:
             "beta",
             "paid",
             "skipped",
+            "large_bill_churn",
             "opening_churn",
             *(f"churn: {name}" for name in covariates),
         ]
@@ -197,7 +201,10 @@ class Renewals:
         return np.r_[0, np.cumsum(hazard)]
 
     def _scale(self, bills: Bills) -> np.ndarray:
-        return self.level * np.exp(self.effects.values @ bills.inputs)
+        return self.level * np.exp(self.effects.values @ self._inputs(bills))
+
+    def _inputs(self, bills: Bills) -> np.ndarray:
+        return np.vstack([np.tanh(np.log(bills.last_amount / self.usual_bill) / 2), bills.inputs])
 
     def _paying(self, bills: Bills) -> tuple[np.ndarray, np.ndarray]:
         """The beta distribution of each customer's chance to pay, as of their last bill."""

@@ -72,7 +72,9 @@ class Payments:
     def __init__(self, purchases: Purchases) -> None:
         self.purchases = purchases
         plans = [] if purchases.plan is None else list(purchases.plan.categories)
-        self.plan = np.full(len(purchases.day), -1) if purchases.plan is None else purchases.plan.codes
+        named = np.full(len(purchases.day), -1) if purchases.plan is None else purchases.plan.codes
+        is_single = np.array([*(named_cycle(f"plan {plan}")[0] for plan in plans), False])
+        self.plan = np.where(is_single[named], -1, named)
         self.gap, size = np.diff(purchases.day, prepend=0), len(purchases.day)
         self.repeats, self.repeats_amount = np.zeros((2, size), bool)
         # The latest with the same amount is the likeliest to be this bill's forerunner, and then any on its plan.
@@ -82,10 +84,13 @@ class Payments:
                 rows = np.flatnonzero(same & (self.plan[back:] == self.plan[:-back])) + back
                 self.gap[rows], found[rows] = purchases.day[rows] - purchases.day[rows - back], True
         self.repeats |= self.repeats_amount
-        latest_plan = self.plan[purchases.latest(self.plan >= 0)]
+        # A single gift is no change of plan, unless the bills have stopped.
+        billed, latest = purchases.latest(self.plan >= 0), purchases.latest(named >= 0)
+        goes_on = purchases.day[latest] - purchases.day[billed] <= 1.5 * self.gap[billed] * self.repeats[billed]
+        latest_plan = named[np.where(goes_on, billed, latest)]
         own_plan = latest_plan[purchases.customer]
         # After a change of plan, the earlier bills say nothing about the new one.
-        self.is_evidence = purchases.is_repeat & ((own_plan < 0) | ((self.plan == own_plan) & self.repeats))
+        self.is_evidence = purchases.is_repeat & ((own_plan < 0) | ((named == own_plan) & self.repeats))
         self.is_evidence &= purchases.last_row[purchases.customer] - np.arange(size) < LATEST
         self.group, keys = pd.factorize(
             np.where(latest_plan >= 0, -1.0 - latest_plan, purchases.paid[purchases.first_row])
