@@ -10,7 +10,7 @@ class Priors:
     season: tuple[float, float] = (0.16, 0.65)
     year_end: tuple[float, float] = (0.25, 0.6)
     """The peak or trough of the year's last months, on top of the season."""
-    shock: tuple[float, float] = (0.03, 1.0)
+    shock: tuple[float, float] = (0.015, 1.0)
     """What passes within months."""
     walk: tuple[float, float] = (0.022, 1.0)
     """A month's lasting step."""
@@ -20,7 +20,7 @@ class Priors:
     """How long a rate of growth lasts."""
     settling: tuple[float, float] = (0.0, 1.0)
     """A power of the series' age. It is how first sightings fall as a file runs out of established customers."""
-    jitter: tuple[float, float] = (0.04, 1.0)
+    jitter: tuple[float, float] = (0.03, 1.0)
     """What is gone with its month."""
     launch: tuple[float, float] = (0.1, 1.5)
     """The steps of the series' first months. They die away, and are no evidence of a season or of growth."""

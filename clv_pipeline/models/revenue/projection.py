@@ -80,9 +80,9 @@ class Projection:
         # A part's own error is half a wrong level throughout, and half a drift that takes a year to grow as large.
         years = (np.arange(len(months)) + 0.5) / 12
         own = tuning.model_error**2 * (1 + np.minimum.outer(years, years)) / 2
-        # It is half as large for bills, and twice as large for customers whom nobody has seen yet.
+        # It is half as large for bills, and four times as large for customers whom nobody has seen yet.
         level = model.shoppers.pace.errors(months) + model.shoppers.spend.prices.errors(months)
-        errors = np.array([level + own, own / 4, arriving.errors(months) + own * 4])
+        errors = np.array([level + own, own / 4, arriving.errors(months) + own * 16])
         monthly = np.array([np.bincount(month, daily) for daily in (*parts, top)])
         factors, covariance = _reconcile(
             monthly[:3], errors, monthly[3], total.errors(months), tuning.reconcile
@@ -194,10 +194,11 @@ def _reconcile(
     below, variances = _of_sum(parts, errors), np.einsum("pii->pi", errors).copy()
     is_known = (parts.sum(axis=0) > 0) & (top > 0) & is_on
     parts, top = np.where(is_known, parts, 1), np.where(is_known, top, 3)
-    above = top_errors.diagonal() + 1e-9
+    # Both forecasts read the same months, so half of the error from above is also the error from below.
+    above = top_errors.diagonal() / 2 + 1e-9
     weight = is_known * below.diagonal() / (below.diagonal() + above)
     # A first sighting may be an old customer, so a sum far above the total is put down to new customers.
-    excess = np.log(parts.sum(axis=0) / top).clip(0) ** 2 - above - below.diagonal()
+    excess = np.log(parts.sum(axis=0) / top).clip(0) ** 2 - 2 * above - below.diagonal()
     variances[-1] += excess.clip(0) * 4
     above, variances[1] = above + variances[1] * (parts[1] / parts.sum(axis=0)) ** 2, 0
     moves = np.zeros(parts.shape)
