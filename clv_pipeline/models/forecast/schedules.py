@@ -64,6 +64,8 @@ LATEST = 8
 """So many of a customer's purchases are evidence, and a bill is looked for among as many before each."""
 LOOKS_LIKE_A_BILL = 0.85
 """The share of a recurring payer's purchases that do."""
+VARY = 0.1
+"""The share of payers taken to have bills that vary, such as metered ones, and so to be known by their dates alone."""
 
 
 class Payments:
@@ -103,20 +105,37 @@ class Payments:
         late = day - cycle.after(day - self.gap[rows], 1)
         return max(int(np.quantile(late, 0.95)), 0) if len(late) else int(cycle.slack)
 
-    def log_ratios(self, same_amount: float, on_schedule: list[float]) -> np.ndarray:
-        """A row for buying at will and one per cycle, with each customer's evidence for it."""
+    def log_ratios(self, same_amount: float, on_schedule: list[float], by_calendar: list[float]) -> np.ndarray:
+        """A row for buying at will and one per cycle, with each customer's evidence for it. See `Schedules`."""
         rows = np.flatnonzero(self.is_evidence)
         gap, customer = self.gap[rows], self.purchases.customer[rows]
         same = np.where(self.plan[rows] >= 0, 1, same_amount)
-        ratios = np.zeros((1 + len(CYCLES), len(self.purchases)))
-        for row, (cycle, share) in enumerate(zip(CYCLES, on_schedule, strict=True), 1):
-            chance = (same * share).clip(max=LOOKS_LIKE_A_BILL)
+
+        def evidence(cycle: Cycle, looks_like_one: np.ndarray, chance: np.ndarray | float) -> np.ndarray:
+            chance = np.minimum(chance, LOOKS_LIKE_A_BILL)
             as_bill = LOOKS_LIKE_A_BILL / chance / (gap / cycle.days).round().clip(1)
-            ratio = np.where(
-                self.repeats[rows] & cycle.fits(gap), as_bill, (1 - LOOKS_LIKE_A_BILL) / (1 - chance)
-            )
-            ratios[row] = np.bincount(customer, np.log(ratio), ratios.shape[1])
+            ratio = np.where(looks_like_one, as_bill, (1 - LOOKS_LIKE_A_BILL) / (1 - chance))
+            return np.bincount(customer, np.log(ratio), len(self.purchases))
+
+        ratios = np.zeros((1 + len(CYCLES), len(self.purchases)))
+        for row, (cycle, share, luck) in enumerate(zip(CYCLES, on_schedule, by_calendar, strict=True), 1):
+            is_due = cycle.fits(gap)
+            ratios[row] = evidence(cycle, is_due & self.repeats[rows], same * share)
+            if luck < LOOKS_LIKE_A_BILL:
+                ratios[row] = np.logaddexp(ratios[row] + np.log(1 - VARY), evidence(cycle, is_due, luck) + np.log(VARY))
         return ratios
+
+    def by_calendar(self, cycle: Cycle) -> float:
+        """The chance that two purchases about a cycle apart, whoever made them, are exactly one apart.
+
+        It is 1 for cycles of weeks, on which a date alone cannot tell a bill from a habit or a delivery round.
+        """
+        daily = self.purchases.by_day(np.ones(len(self.gap)))
+        lags = np.arange(len(daily))
+        pairs = np.correlate(daily, daily, "full")[len(daily) - 1 :] * (np.abs(lags / cycle.days - 1) < 0.5)
+        if cycle.weeks or not pairs.any():
+            return 1.0
+        return max(float(pairs @ cycle.fits(lags) / pairs.sum()), 2 * cycle.slack / cycle.days)
 
 
 @dataclass(frozen=True)
@@ -127,6 +146,8 @@ class Schedules:
     """The chance that a purchase at will repeats an amount."""
     on_schedule: list[float] = field(default_factory=list)
     """Per cycle: the chance that it falls on a due date."""
+    by_calendar: list[float] = field(default_factory=list)
+    """Per cycle: that chance, judged by the days on which the whole business sells."""
     grace: list[int] = field(default_factory=list)
     """Per cycle: the days after which a bill counts as missed, since nineteen in twenty come sooner."""
 
@@ -147,7 +168,8 @@ class Schedules:
         same_amount = float(
             (unscheduled.sum() + k * (sizes @ sizes) / sizes.sum() ** 2) / (len(unscheduled) + k)
         )
-        ratios = payments.log_ratios(same_amount, on_schedule.tolist())
+        by_calendar = [payments.by_calendar(cycle) for cycle in CYCLES]
+        ratios = payments.log_ratios(same_amount, on_schedule.tolist(), by_calendar)
 
         names = np.array(payments.group_names, object)
         names[(sizes < k) & ~np.char.startswith(payments.group_names, "plan ")] = ""
@@ -175,6 +197,7 @@ class Schedules:
             dict(zip(names.tolist(), priors.T.tolist(), strict=True)),
             same_amount,
             on_schedule.tolist(),
+            by_calendar,
             [payments.grace(cycle) for cycle in CYCLES],
         )
 
@@ -189,7 +212,7 @@ class Schedules:
         priors = np.array([self.priors.get(name, self.priors[""]) for name in payments.group_names]).T
         with np.errstate(divide="ignore"):
             prior = np.log(priors.reshape(1 + len(CYCLES), -1))[:, payments.group]
-        return softmax(prior + payments.log_ratios(self.same_amount, self.on_schedule), axis=0)
+        return softmax(prior + payments.log_ratios(self.same_amount, self.on_schedule, self.by_calendar), axis=0)
 
 
 def named_cycle(group: str) -> np.ndarray:
