@@ -33,7 +33,7 @@ class Tuning:
     # The level.
     revenue: Priors = Priors()
     arrivals: Priors = Priors(season=(0.22, 0.65), shock=(0.07, 1.0), settling=(0.25, 1.0), walk=(0.05, 1.7))
-    pace: Priors = Priors(season=(0.13, 1.0), walk=(0.003, 1.0), growth=(0.015, 1.2), launch=(0.01, 1.0))
+    pace: Priors = Priors(season=(0.13, 1.0), walk=(0.003, 1.0), growth=(0.015, 1.2))
     """That of repeat purchases among living customers."""
     prices: Priors = Priors((0.05, 1.0), (0.08, 0.6), (0.02, 0.9), (0.005, 1.0), (0.03, 1.0), jitter=(0.01, 1.0), launch=(0.01, 1.0), usual_peak=0.04)
     reopening_days: float = 180

@@ -197,6 +197,11 @@ class ParetoNBD:
         """A customer's purchases a year, once their first months are over."""
         return float(np.exp(self.estimate.values[2]))
 
+    @property
+    def usual_wait(self) -> float:
+        """The days until an average customer either buys or leaves."""
+        return float(DAYS_PER_YEAR / np.exp(self.estimate.values[2:4]).sum())
+
     def posterior(self, likelihood: Likelihood) -> Posterior:
         found, purchases = likelihood.at(np.array(self.estimate.values)), likelihood.purchases
         return Posterior(

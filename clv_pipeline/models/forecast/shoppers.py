@@ -15,7 +15,6 @@ from clv_pipeline.models.level.trading import Trading
 from clv_pipeline.models.tuning import Tuning
 from clv_pipeline.periods import DAYS_PER_YEAR
 
-
 @dataclass(frozen=True)
 class Shoppers:
     buying: ParetoNBD
@@ -23,7 +22,7 @@ class Shoppers:
     """The factor on everybody's rate of buying."""
     spend: Spend
     opening: float
-    """The mean days between purchases. It takes about as long for the established customers to show up in a file."""
+    """The mean days until a customer buys or leaves. It takes about as long for the established customers to show up in a file."""
     leaving: float = 1.0
     """A scenario's factor on the future risk of leaving."""
 
@@ -49,6 +48,8 @@ class Shoppers:
             if rounds_left and repeats.any():
                 expected = likelihood.at(np.array(buying.estimate.values)).expected_by_day(weight)
                 pace = Course.fit(purchases.origin, repeats, expected, trading, tuning.pace)
+            if rounds_left:
+                opening = buying.usual_wait
         assert buying
         return cls(buying, pace, Spend.fit(purchases, covariates, weight, trading, tuning), opening)
 
