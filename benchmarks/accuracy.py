@@ -45,10 +45,11 @@ VARIANTS = {
     "no_year_end": replace(
         USUAL, **{name: replace(getattr(USUAL, name), year_end=(0, 1), usual_peak=0) for name in LEVELS}
     ),
+    "no_launch": replace(USUAL, **{name: replace(getattr(USUAL, name), launch=(0, 1)) for name in LEVELS}),
     "no_least_leaving": replace(USUAL, least_leaving=0),
     "stronger_priors": replace(USUAL, evidence=250),
     "freer_pace": replace(USUAL, pace=USUAL.revenue),
-    "freer_correction": replace(USUAL, spread=0.4),
+    "tighter_correction": replace(USUAL, spread=0.2),
 }
 PEERS = [lifetimes.BetaGeoFitter, lifetimes.ModifiedBetaGeoFitter, lifetimes.ParetoNBDFitter]
 

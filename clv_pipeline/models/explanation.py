@@ -104,7 +104,7 @@ def _of_payer(model: CustomerModel, bills: Bills, days: int) -> Reasons:
     renewals = model.renewals[bills.cycle.name]
     outcome, pays = renewals.outcome(bills, days, 0), renewals.chance_to_pay(bills).item()
     dues, amount, p_alive, count = (
-        one.item() for one in (bills.dues(days), bills.amount, outcome.p_alive, outcome.purchases)
+        one.item() for one in (bills.dues(days), renewals.amount(bills), outcome.p_alive, outcome.purchases)
     )
     factors = {
         ALIVE: p_alive,

@@ -4,13 +4,13 @@ from datetime import date
 from typing import Protocol, Self
 
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from clv_pipeline.models.forecast.customers import CustomerModel
 from clv_pipeline.models.forecast.one_offs import without_one_offs
 from clv_pipeline.models.history import History
 from clv_pipeline.models.level.business import Business
 from clv_pipeline.models.revenue.projection import Projection
+from clv_pipeline.models.threads import one_thread
 from clv_pipeline.models.tuning import TUNING, Tuning
 from clv_pipeline.periods import Span
 
@@ -52,7 +52,7 @@ class Forecaster:
         """The totals reach to the horizon's end, or to `through`."""
         self.horizon, days = horizon, horizon.days_after(history.end)
         business = self.business.between(None, history.end) if self.business else Business.of(history)
-        with threadpool_limits(1):  # the order of a threaded sum would change the last digits
+        with one_thread():
             self.customers_ = model = CustomerModel.fit(history, business.trading, days, self.tuning)
             business = business.without(
                 history.day, history.revenue - without_one_offs(history, model.ceiling).revenue

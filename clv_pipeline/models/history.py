@@ -1,7 +1,7 @@
 """What the models know about customers: their days with sales, as flat arrays."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
@@ -91,6 +91,13 @@ class History:
     def select(self, customers: np.ndarray) -> "History":
         """The customers marked in a boolean array."""
         return self._keep(customers, customers[self.customer])
+
+    def knowing(self, attributes: Collection[str]) -> "History":
+        """With no other attributes than these, as every part that is taken of a history copies them."""
+        if self.attributes is None:
+            return self
+        kept = [name for name in attributes if name in self.attributes]
+        return replace(self, attributes=self.attributes[kept] if kept else None)
 
     def sample(self, limit: int) -> "History":
         """At most `limit` customers, those with the smallest keys, standing for all."""

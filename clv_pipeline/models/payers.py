@@ -28,7 +28,7 @@ def payers(model: CustomerModel, history: History) -> pd.DataFrame:
             standing = {
                 "cycle": bills.cycle.name,
                 "cycle_days": bills.cycle.days,
-                "bill": bills.amount,
+                "bill": model.renewals[bills.cycle.name].amount(bills),
                 "missed": np.minimum(bills.missed, since_paying),
                 "is_due": bills.dues(int(WEEK.days)) > 0,
             }

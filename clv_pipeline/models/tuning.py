@@ -24,7 +24,7 @@ class Priors:
     """What is gone with its month."""
     launch: tuple[float, float] = (0.1, 1.5)
     """The steps of the series' first months. They die away, and are no evidence of a season or of growth."""
-    usual_peak: float = 0.15
+    usual_peak: float = 0.2
     """What the year's end is taken to add until the history has shown it."""
 
 
@@ -32,10 +32,19 @@ class Priors:
 class Tuning:
     # The level.
     revenue: Priors = Priors()
-    arrivals: Priors = Priors(season=(0.22, 0.65), shock=(0.07, 1.0), settling=(0.25, 1.0), walk=(0.05, 1.7))
+    arrivals: Priors = Priors(season=(0.22, 0.65), shock=(0.04, 1.0), settling=(0.25, 1.0), walk=(0.05, 1.7))
     pace: Priors = Priors(season=(0.13, 1.0), walk=(0.003, 1.0), growth=(0.015, 1.2))
     """That of repeat purchases among living customers."""
-    prices: Priors = Priors((0.05, 1.0), (0.08, 0.6), (0.02, 0.9), (0.005, 1.0), (0.03, 1.0), jitter=(0.01, 1.0), launch=(0.01, 1.0), usual_peak=0.04)
+    prices: Priors = Priors(
+        (0.05, 1.0),
+        (0.08, 0.6),
+        (0.02, 0.9),
+        (0.005, 1.0),
+        (0.03, 1.0),
+        jitter=(0.01, 1.0),
+        launch=(0.01, 1.0),
+        usual_peak=0.04,
+    )
     reopening_days: float = 180
     """A business that has been silent for this long is as likely to have closed for good as not."""
 
@@ -58,8 +67,10 @@ class Tuning:
     # The correction.
     replays: int = 6
     """The past cut-offs that it learns from. With 0 there is no correction."""
-    spread: float = 0.2
-    """The prior standard deviation of a feature's effect, on a log scale."""
+    spread: float = 0.35
+    """The prior standard deviation of a feature's effect on the log of a buyer's purchases, or of their amount."""
+    odds_spread: float = 0.2
+    """That of its effect on the log odds of buying at all."""
     overdispersion: float = 0.1
     """A customer's future count varies by this share of its square, on top of Poisson noise."""
 

@@ -7,7 +7,6 @@ from datetime import date
 import numpy as np
 import pandas as pd
 from pydantic import TypeAdapter
-from threadpoolctl import threadpool_limits
 
 from clv_pipeline.errors import ClvError
 from clv_pipeline.models.backtest import backtest
@@ -22,6 +21,7 @@ from clv_pipeline.models.payers import payer_names
 from clv_pipeline.models.revenue.projection import Projection
 from clv_pipeline.models.revenue.replay import spans
 from clv_pipeline.models.rivals import BGBBRevenue, SameAsLastTime, TwoStageRevenue
+from clv_pipeline.models.threads import one_thread
 from clv_pipeline.models.tuning import TUNING
 from clv_pipeline.periods import DAY, EPOCH, Period, Span, Timeline, day_number
 from clv_pipeline.report.facts import currency
@@ -183,7 +183,7 @@ def one_offs(context: Context, ceiling: float | None, through: date) -> pd.DataF
 
 def _fit(context: Context, through: date) -> tuple[History, CustomerModel]:
     history, days = context.described(sample(context, through)), context.settings.horizon.days_after(through)
-    with threadpool_limits(1):  # the order of a threaded sum would change the last digits
+    with one_thread():
         return history, CustomerModel.fit(history, business(context, through).trading, days, TUNING)
 
 
@@ -197,7 +197,7 @@ def _project(context: Context, model: CustomerModel, as_of: date) -> Projection:
     history = context.described(sample(context, as_of), model.covariates.attributes)
     ends = spans(as_of, settings.horizon, settings.year_start)
     through = max(ends["horizon"][1], Span(36, "month").end_after(ends["fiscal_year"][1]))
-    with threadpool_limits(1):
+    with one_thread():
         return Projection.fit(
             model, history, whole, settings.horizon.days_after(as_of), (through - as_of).days, TUNING
         )

@@ -81,6 +81,45 @@ def test_a_plan_marks_bills_that_vary(gym):
     assert (rows.actual > rows.revenue_p90)[rows.revenue_p90 > 0].mean() == approx(0.1, abs=0.05)
 
 
+@pytest.mark.parametrize(("step", "churn", "late"), [(MONTHLY, 0.05, 45), (YEARLY, 0.25, 400)])
+def test_bills_that_vary_are_known_by_their_dates_without_a_plan(step, churn, late):
+    sales = members(1, step, 2000, churn)
+    rows = against_later_sales(
+        sales.assign(amount=sales.amount * np.random.default_rng(0).gamma(9, 1 / 9, len(sales)))
+    )
+    assert rows.is_recurring.all() and rows.p_alive[rows.silence > late].max() < 0.05
+    assert total_ratio(rows) == approx(1, abs=0.06)
+
+
+@pytest.mark.parametrize("plan", [None, "Monthly"])
+def test_a_members_two_subscriptions_both_count(gym, plan):
+    second = gym[gym.customer_id.str.endswith(("1", "2"))]
+    sales = pd.concat([gym, second.assign(date=second.date + pd.Timedelta(days=11), amount=7.0)])
+    rows = against_later_sales(sales.assign(plan=plan) if plan else sales)
+    assert total_ratio(rows[rows.index.str.endswith(("1", "2"))]) == approx(1, abs=0.08)
+
+
+def test_a_single_gift_leaves_a_pledge_standing(gym):
+    givers = gym[gym.date.between("2023-12-01", "2023-12-20")].customer_id
+    givers = givers[givers.isin(gym[gym.date.between("2023-11-01", "2023-11-20")].customer_id)][:100]
+    gifts = pd.DataFrame(
+        {"customer_id": givers, "date": pd.Timestamp("2023-12-24"), "amount": 5.0, "plan": "One-time"}
+    )
+    rows = against_later_sales(pd.concat([gym.assign(plan="Monthly"), gifts])).loc[givers]
+    without = against_later_sales(gym.assign(plan="Monthly")).loc[givers]
+    assert rows.is_recurring.all()
+    assert (rows.expected_revenue / without.expected_revenue).between(0.98, 1.05).all()
+
+
+def test_larger_bills_are_cancelled_as_often_as_the_sales_show():
+    small, large = (
+        members(0, MONTHLY, churn=0.1, prices=(5.0,)),
+        members(1, MONTHLY, churn=0.02, name="L", prices=(80.0,)),
+    )
+    rows = against_later_sales(pd.concat([small, large])).query("age < 200")
+    assert total_ratio(rows[rows.index.str.startswith("L")]) == approx(1, abs=0.08)
+
+
 def test_a_plans_name_gives_a_cycle_that_the_sales_have_not_shown(gym):
     annual = members(1, YEARLY, 600, name="Y", prices=(200.0,)).assign(plan="Pro (annual)")
     switch = pd.DataFrame(

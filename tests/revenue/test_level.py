@@ -45,6 +45,11 @@ def test_a_peak_seen_once_is_not_growth():
     assert next_year(rates)[:181].mean() == approx(100, rel=0.15)
 
 
+def test_a_launch_is_neither_a_season_nor_growth():
+    ahead = next_year(100 * (1 - np.exp(-np.arange(455) / 45)))
+    assert ahead.resample("MS").mean().tolist() == approx([100] * 12, rel=0.15)
+
+
 def test_a_peak_is_believed_more_when_it_repeats():
     may = DAYS[:1095].month == 5
     assert next_year(np.where(may, 200, 100))["2024-05"].mean() == approx(200, rel=0.08)

@@ -46,9 +46,10 @@ class Bills:
         total = purchases.total(recency)[who]
         self.is_fixed = purchases.total(recency * same)[who] / total
         recent = purchases.total(recency * paid)[who] / total
-        others = purchases.total(paid * ~is_bill)[who] / (bills + 1)
         unrefunded = (purchases.total(purchases.amount) / purchases.total(purchases.paid))[who]
-        self.amount = (self.is_fixed * paid[last] + (1 - self.is_fixed) * recent + others) * unrefunded
+        self.amount = (self.is_fixed * paid[last] + (1 - self.is_fixed) * recent) * unrefunded
+        self.extras = purchases.total(paid * ~is_bill)[who] * unrefunded
+        """All that they have bought besides."""
         earlier = [is_bill & (purchases.today - purchases.day >= 2 * DAYS_PER_YEAR), is_bill.copy()]
         earlier[1][last] = False
         rows = np.array([*(purchases.latest(marked)[who] for marked in earlier), last])
@@ -68,7 +69,9 @@ def _one_bill_a_cycle(cycle: Cycle, payments: Payments, is_bill: np.ndarray) -> 
     purchases, paid = payments.purchases, payments.purchases.paid.copy()
     rows = np.flatnonzero(payments.repeats & (np.abs(payments.gap - cycle.days) <= cycle.slack))
     customer = purchases.customer[rows]
-    cycles_ago = (purchases.day[purchases.latest(is_bill)][customer] - purchases.day[rows] + cycle.slack) // cycle.days
+    cycles_ago = (
+        purchases.day[purchases.latest(is_bill)][customer] - purchases.day[rows] + cycle.slack
+    ) // cycle.days
     first = np.flatnonzero(np.diff(customer, prepend=-1) | (np.diff(cycles_ago, prepend=-1) != 0))
     paid[rows] = 0
     paid[rows[np.r_[first, len(rows)][1:] - 1]] = np.add.reduceat(purchases.paid[rows], first)

@@ -100,19 +100,23 @@ class Correction:
         *said, count, revenue, weight, recency, seen = np.hstack(tables)
         base, (buying, spending) = Hurdle(*said), map(_stacked, inputs)
         # An outcome is counted once for each window that covers it, and half as much as one a window later.
-        weight *= recency / recency.mean() / max(1, len(replays) * window / earliest) * (base.p_purchase > 1e-8)
+        weight *= (
+            recency / recency.mean() / max(1, len(replays) * window / earliest) * (base.p_purchase > 1e-8)
+        )
         # Larger customers count for more, though not in full.
         size = np.sqrt(np.minimum(base.amount / np.median(base.amount), MOST_SWAY))
         # What held over a short window is only partly carried over to a longer horizon.
-        fitting = tuning.spread, np.sqrt(window / days)
+        trust = np.sqrt(window / days)
         sized, bought = weight * size / size.mean(), count > 0
-        chance = Adjustment.fit(buying, bought, base.log_odds, sized, *fitting)
+        chance = Adjustment.fit(buying, bought, base.log_odds, sized, tuning.odds_spread, trust)
         of_buyers = sized * bought / (1 + tuning.overdispersion * base.further)
-        further = Adjustment.fit(buying, count - 1, np.log(base.further), of_buyers, *fitting)
+        further = Adjustment.fit(buying, count - 1, np.log(base.further), of_buyers, tuning.spread, trust)
         amounts = (revenue / base.amount).clip(0, MOST_SWAY * count)
         # The variance of one purchase's relative amount. The pseudo-count keeps it above zero.
         variance = (weight @ ((amounts - count) ** 2 / count.clip(1)) + 1) / (weight @ bought + 1)
-        amount = Adjustment.fit(spending, amounts, np.log(count.clip(1)), of_buyers / variance, *fitting)
+        amount = Adjustment.fit(
+            spending, amounts, np.log(count.clip(1)), of_buyers / variance, tuning.spread, trust
+        )
 
         fitted = cls(chance, further, amount).apply(base, buying, spending)
         ratio = revenue / (1 + fitted.further) / fitted.amount

@@ -9,7 +9,7 @@ import pandas as pd
 
 from clv_pipeline.models.history import History
 from clv_pipeline.models.tuning import Tuning
-from clv_pipeline.models.two_stage.features import day_numbers, finite
+from clv_pipeline.models.two_stage.features import day_numbers
 from clv_pipeline.models.two_stage.screening import FEWEST_VALUES, kind_of, screen_attributes
 from clv_pipeline.periods import DAY, EPOCH, day_number
 
@@ -33,9 +33,7 @@ class Covariate:
     def column(self, values: pd.Series) -> np.ndarray:
         if self.value is not None:
             return (values.astype("string") == self.value).to_numpy(bool, na_value=False) - self.share
-        numbers = _numbers(values)
-        rank = np.searchsorted(self.deciles, numbers) + np.searchsorted(self.deciles, numbers, side="right")
-        return np.where(np.isnan(numbers), 0, rank / 2 / len(self.deciles) - 0.5)
+        return _ranks(_numbers(values), np.array(self.deciles))
 
 
 @dataclass(frozen=True)
@@ -47,16 +45,16 @@ class Covariates:
         """Those that pass the two-stage model's guard, and go with how often or how much customers have bought."""
         if history.attributes is None or len(history) < 2 * FEWEST_VALUES:
             return cls()
-        attributes = history.attributes.dropna(axis="columns", how="all")
+        columns = {str(name): values for name, values in history.attributes.items()}
+        texts = {name: values for name, values in columns.items() if kind_of(values) == "text"}
+        numbers = {name: values for name, values in columns.items() if name not in texts}
         age = pd.Series(history.day[history.first_row]).rank(pct=True) // 0.1
         outcomes = pd.DataFrame(
             np.log([history.purchases, history.total(history.revenue.clip(0)) / history.purchases]).T
         )
         residuals = (outcomes - outcomes.groupby(age).transform("mean")).to_numpy().T
         residuals = residuals / residuals.std(axis=1, keepdims=True).clip(1e-6)
-        found = [
-            pair for name, values in attributes.items() for pair in _candidates(str(name), values, residuals)
-        ]
+        found = [*_texts(texts, residuals), *_numeric(numbers, residuals)]
         found = sorted(
             (pair for pair in found if pair[0] > tuning.significance), key=lambda pair: -round(pair[0], 6)
         )
@@ -67,11 +65,10 @@ class Covariates:
         earlier = EPOCH + int(max(middle, (day_number(history.start) + day_number(history.end)) / 2)) * DAY
         known = history.known_by(earlier)
         names = {one.attribute for _, one in found} | {
-            name for name in attributes if kind_of(attributes[name]) == "date"
+            name for name, values in numbers.items() if kind_of(values) == "date" and values.notna().any()
         }
-        verdicts = screen_attributes(
-            attributes.loc[known, sorted(names)], history.select(known), history.until(earlier)
-        )
+        attributes, history = history.attributes.loc[known, sorted(names)], history.knowing(())
+        verdicts = screen_attributes(attributes, history.select(known), history.until(earlier))
         allowed = set(verdicts["attribute"][verdicts["is_used"]])
         return cls([one for _, one in found if one.attribute in allowed][: tuning.covariates])
 
@@ -88,28 +85,44 @@ class Covariates:
         return columns
 
 
-def _candidates(name: str, values: pd.Series, residuals: np.ndarray) -> Iterator[tuple[float, Covariate]]:
+def _ranks(numbers: np.ndarray, deciles: np.ndarray) -> np.ndarray:
+    """From -0.5 to 0.5, with 0 for a gap. Both arrays may have a row for each of several attributes."""
+    signs = np.zeros(numbers.shape, np.int8)
+    for decile in deciles.T[..., None]:
+        signs += (numbers > decile).view(np.int8) - (numbers < decile).view(np.int8)
+    return signs / 2 / deciles.shape[-1]
+
+
+def _numeric(columns: dict[str, pd.Series], residuals: np.ndarray) -> Iterator[tuple[float, Covariate]]:
     """Each with the standard errors by which it goes with one of the standardised `residuals`."""
-    if kind_of(values) != "text":
-        covariate = Covariate(
-            name, deciles=np.nanquantile(_numbers(values), np.arange(0.05, 1, 0.1)).tolist()
-        )
-        column = covariate.column(values)
-        yield float(np.abs(residuals @ column).max() / max(np.linalg.norm(column), 1e-9)), covariate
-        return
-    codes, texts = pd.factorize(values.astype("string"), sort=True)
-    counts, *sums = (
-        np.bincount(codes + 1, row, len(texts) + 1)[1:] for row in (np.ones(len(codes)), *residuals)
-    )
-    shares = counts / len(codes)
-    strengths = np.abs(sums).max(axis=0) / np.sqrt(counts * (1 - shares)).clip(1)
-    # Of two values that cover everyone, the second says nothing new.
-    for at in np.flatnonzero(counts >= FEWEST_VALUES)[: 1 if len(texts) == 2 and codes.min() == 0 else None]:
-        yield float(strengths[at]), Covariate(name, str(texts[at]), float(shares[at]))
+    numbers = np.array([_numbers(values) for values in columns.values()]).reshape(-1, residuals.shape[1])
+    places = np.outer((~np.isnan(numbers)).sum(axis=1), np.arange(0.05, 1, 0.1)).astype(np.intp)
+    deciles = np.take_along_axis(np.sort(numbers), places, axis=1)
+    ranks = _ranks(numbers, deciles)
+    strengths = np.abs(ranks @ residuals.T).max(axis=1) / np.linalg.norm(ranks, axis=1).clip(1e-9)
+    for name, strength, own in zip(columns, strengths.tolist(), deciles.tolist(), strict=True):
+        yield strength, Covariate(name, deciles=own)
+
+
+def _texts(columns: dict[str, pd.Series], residuals: np.ndarray) -> Iterator[tuple[float, Covariate]]:
+    """The same for each value that enough customers have."""
+    for name, values in columns.items():
+        texts = pd.Categorical(values)
+        codes = texts.codes.astype(np.intp) + 1
+        counts, *sums = (np.bincount(codes, row)[1:] for row in (None, *residuals))
+        shares = counts / len(codes)
+        strengths = np.abs(sums).max(axis=0) / np.sqrt(counts * (1 - shares)).clip(1)
+        # Of two values that cover everyone, the second says nothing new.
+        is_pair = np.count_nonzero(counts) == 2 and codes.all()
+        for at in np.flatnonzero(counts >= FEWEST_VALUES)[: 1 if is_pair else None].tolist():
+            yield float(strengths[at]), Covariate(name, str(texts.categories[at]), float(shares[at]))
 
 
 def _numbers(values: pd.Series) -> np.ndarray:
-    numbers = (
-        day_numbers(values) if kind_of(values) == "date" else finite(pd.to_numeric(values, errors="coerce"))
-    )
-    return numbers.to_numpy(float)
+    kind = kind_of(values)
+    if kind != "number":
+        values = (
+            day_numbers(values) if kind == "date" else pd.to_numeric(values.astype(object), errors="coerce")
+        )
+    numbers = values.to_numpy(float, na_value=np.nan)
+    return np.where(np.isinf(numbers), np.nan, numbers)

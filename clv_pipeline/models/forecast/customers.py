@@ -85,6 +85,7 @@ class CustomerModel:
         fault, ceiling = find_break(history), find_ceiling(history)
         history = without_one_offs(history.since(fault.day) if fault else history, ceiling)
         covariates, schedules = Covariates.fit(history, tuning), Schedules.fit(Purchases.of(history), tuning)
+        history = history.knowing(covariates.attributes)
         kinds = Kinds(history, covariates, schedules, trading)
         renewals = {
             bills.cycle.name: Renewals.fit(bills, chance, tuning) for bills, _, chance in kinds.payers
@@ -128,6 +129,7 @@ class CustomerModel:
 
     def usable(self, history: History) -> History:
         """The part of a history that the model reads."""
+        history = history.knowing(self.covariates.attributes)
         return without_one_offs(history.since(self.fault.day) if self.fault else history, self.ceiling)
 
     def kinds(self, history: History) -> Kinds:

@@ -39,7 +39,9 @@ def features(projection: Projection) -> tuple[Features, Features]:
         **Rhythm(purchases).features(projection.days),
     }
     # The purchases of the same dates a year ago, give or take a week.
-    in_season = 1.0 * (np.abs(purchases.today - purchases.day - 365 + projection.days / 2) <= projection.days / 2 + 7)
+    in_season = 1.0 * (
+        np.abs(purchases.today - purchases.day - 365 + projection.days / 2) <= projection.days / 2 + 7
+    )
     spending = {
         "size": size,
         "few_purchases": buying["few_purchases"],
@@ -47,7 +49,9 @@ def features(projection: Projection) -> tuple[Features, Features]:
         "first": np.log((1 + relative[purchases.first_row]) / 2).clip(max=3),
         # The geometric mean over the mean: low where a few large purchases make up the expected amount.
         "steady_amounts": (purchases.total(np.log(relative)) / (purchases.count + 1)).clip(-2, 2),
-        "own_season": np.log((0.5 + purchases.total(in_season * relative)) / (0.5 + purchases.total(in_season))),
+        "own_season": np.log(
+            (0.5 + purchases.total(in_season * relative)) / (0.5 + purchases.total(in_season))
+        ),
         "largest": np.log(np.maximum.reduceat(relative, purchases.first_row)).clip(-2, 3),
     }
     for name, days in MEMORY_DAYS.items():

@@ -34,8 +34,10 @@ class Renewals:
     paying: Estimate
     """The logs of the two parameters of the beta distribution of the chance to pay."""
     effects: Estimate
-    """On the log of the hazard: of a larger bill, of being first seen in the file's first cycle, and of each covariate."""
+    """On the log of the hazard: of a larger bill, of being seen in the file's first cycle, and of each covariate."""
     usual_bill: float
+    extras: tuple[float, float]
+    """What payers buy besides, per bill, and the bills that this mean counts for beside a payer's own."""
     bends: list[float]
     """Per tenure: the hazard over the curve's."""
     level: float = 1.0
@@ -61,6 +63,7 @@ class Renewals:
             _fit_paying(bills, weight[None]),
             Estimate(*no_effects.T.tolist()),
             float(np.exp(np.average(np.log(bills.last_amount), weights=weight))),
+            (float(weight @ bills.extras / (weight @ (bills.paid + 1))), tuning.pseudo_count),
             [],
         )
         dues = bills.tenure + bills.missed.clip(max=MISSED_BILLS)
@@ -104,6 +107,7 @@ class Renewals:
                 _fit_paying(bills, chance),
                 effects,
                 model.usual_bill,
+                model.extras,
                 (np.log1p(-bent) / np.log1p(-smooth)).tolist(),
                 float(level),
                 *_changes(bills, weight, tuning),
@@ -125,7 +129,7 @@ class Renewals:
                 p_purchase, unpaid = p_purchase + survival * first_paid, unpaid - first_paid
                 later += survival * (pays * within - first_paid).clip(0)
                 revenue += value * within
-        count, revenue = p_purchase + later, revenue * bills.amount
+        count, revenue = p_purchase + later, revenue * self.amount(bills)
 
         def exceeded(chance: np.ndarray) -> np.ndarray:
             """The share of the bills that is paid is taken to be exponential, up to all of them."""
@@ -136,14 +140,14 @@ class Renewals:
             variance += self.drift * days / DAYS_PER_YEAR / 3
             return paid * revenue / count.clip(1e-300) * gamma_exceeded(variance, chance)
 
-        value = p_alive * discounted * bills.amount
+        value = p_alive * discounted * self.amount(bills)
         return Outcome(
             p_alive, p_alive * p_purchase, p_alive * count, p_alive * revenue, value, wait, exceeded
         )
 
     def by_day(self, bills: Bills, weight: np.ndarray, days: int) -> np.ndarray:
         """Per day from tomorrow: the revenue expected of all, each with their weight."""
-        value = weight * self._possibilities(bills)[-1] * self.chance_to_pay(bills) * bills.amount
+        value = weight * self._possibilities(bills)[-1] * self.chance_to_pay(bills) * self.amount(bills)
         revenue = np.zeros(days + 1)
         for low, high, survival in self._blocks(bills, days, days):
             for due in range(low + 1, high + 1):
@@ -152,6 +156,11 @@ class Renewals:
                     day.clip(0, days), value * survival * self._price(bills, low, high), days + 1
                 )
         return revenue[:days]
+
+    def amount(self, bills: Bills) -> np.ndarray:
+        """What comes in with a bill."""
+        usual, count = self.extras
+        return bills.amount + (bills.extras + count * usual) / (bills.paid + 1 + count)
 
     def chance_to_pay(self, bills: Bills) -> np.ndarray:
         """Of a bill, while they have not cancelled."""

@@ -80,15 +80,22 @@ class Payments:
         self.gap, size = np.diff(purchases.day, prepend=0), len(purchases.day)
         self.repeats, self.repeats_amount = np.zeros((2, size), bool)
         # The latest with the same amount is the likeliest to be this bill's forerunner, and then any on its plan.
-        for found, what in ((self.repeats, np.where(self.plan < 0, np.nan, self.plan)), (self.repeats_amount, purchases.paid)):
+        for found, what in (
+            (self.repeats, np.where(self.plan < 0, np.nan, self.plan)),
+            (self.repeats_amount, purchases.paid),
+        ):
             for back in range(min(LATEST, size), 0, -1):
-                same = (what[back:] == what[:-back]) & (purchases.customer[back:] == purchases.customer[:-back])
+                same = (what[back:] == what[:-back]) & (
+                    purchases.customer[back:] == purchases.customer[:-back]
+                )
                 rows = np.flatnonzero(same & (self.plan[back:] == self.plan[:-back])) + back
                 self.gap[rows], found[rows] = purchases.day[rows] - purchases.day[rows - back], True
         self.repeats |= self.repeats_amount
         # A single gift is no change of plan, unless the bills have stopped.
         billed, latest = purchases.latest(self.plan >= 0), purchases.latest(named >= 0)
-        goes_on = purchases.day[latest] - purchases.day[billed] <= 1.5 * self.gap[billed] * self.repeats[billed]
+        goes_on = (
+            purchases.day[latest] - purchases.day[billed] <= 1.5 * self.gap[billed] * self.repeats[billed]
+        )
         latest_plan = named[np.where(goes_on, billed, latest)]
         own_plan = latest_plan[purchases.customer]
         # After a change of plan, the earlier bills say nothing about the new one.
@@ -105,7 +112,9 @@ class Payments:
         late = day - cycle.after(day - self.gap[rows], 1)
         return max(int(np.quantile(late, 0.95)), 0) if len(late) else int(cycle.slack)
 
-    def log_ratios(self, same_amount: float, on_schedule: list[float], by_calendar: list[float]) -> np.ndarray:
+    def log_ratios(
+        self, same_amount: float, on_schedule: list[float], by_calendar: list[float]
+    ) -> np.ndarray:
         """A row for buying at will and one per cycle, with each customer's evidence for it. See `Schedules`."""
         rows = np.flatnonzero(self.is_evidence)
         gap, customer = self.gap[rows], self.purchases.customer[rows]
@@ -122,7 +131,9 @@ class Payments:
             is_due = cycle.fits(gap)
             ratios[row] = evidence(cycle, is_due & self.repeats[rows], same * share)
             if luck < LOOKS_LIKE_A_BILL:
-                ratios[row] = np.logaddexp(ratios[row] + np.log(1 - VARY), evidence(cycle, is_due, luck) + np.log(VARY))
+                ratios[row] = np.logaddexp(
+                    ratios[row] + np.log(1 - VARY), evidence(cycle, is_due, luck) + np.log(VARY)
+                )
         return ratios
 
     def by_calendar(self, cycle: Cycle) -> float:
@@ -212,7 +223,9 @@ class Schedules:
         priors = np.array([self.priors.get(name, self.priors[""]) for name in payments.group_names]).T
         with np.errstate(divide="ignore"):
             prior = np.log(priors.reshape(1 + len(CYCLES), -1))[:, payments.group]
-        return softmax(prior + payments.log_ratios(self.same_amount, self.on_schedule, self.by_calendar), axis=0)
+        return softmax(
+            prior + payments.log_ratios(self.same_amount, self.on_schedule, self.by_calendar), axis=0
+        )
 
 
 def named_cycle(group: str) -> np.ndarray:

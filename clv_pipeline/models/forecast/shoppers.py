@@ -15,6 +15,7 @@ from clv_pipeline.models.level.trading import Trading
 from clv_pipeline.models.tuning import Tuning
 from clv_pipeline.periods import DAYS_PER_YEAR
 
+
 @dataclass(frozen=True)
 class Shoppers:
     buying: ParetoNBD
@@ -22,7 +23,7 @@ class Shoppers:
     """The factor on everybody's rate of buying."""
     spend: Spend
     opening: float
-    """The mean days until a customer buys or leaves. It takes about as long for the established customers to show up in a file."""
+    """The mean days until a customer buys or leaves. Established customers take as long to show up in a file."""
     leaving: float = 1.0
     """A scenario's factor on the future risk of leaving."""
 

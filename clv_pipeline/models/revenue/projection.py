@@ -194,8 +194,8 @@ def _reconcile(
     below, variances = _of_sum(parts, errors), np.einsum("pii->pi", errors).copy()
     is_known = (parts.sum(axis=0) > 0) & (top > 0) & is_on
     parts, top = np.where(is_known, parts, 1), np.where(is_known, top, 3)
-    # Both forecasts read the same months, so half of the error from above is also the error from below.
-    above = top_errors.diagonal() / 2 + 1e-9
+    # The total and today's customers are judged on the same months, so half of each one's error is the other's too.
+    above, variances[0] = top_errors.diagonal() / 2 + 1e-9, variances[0] / 2
     weight = is_known * below.diagonal() / (below.diagonal() + above)
     # A first sighting may be an old customer, so a sum far above the total is put down to new customers.
     excess = np.log(parts.sum(axis=0) / top).clip(0) ** 2 - 2 * above - below.diagonal()
