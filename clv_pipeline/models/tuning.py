@@ -67,10 +67,8 @@ class Tuning:
     # The correction.
     replays: int = 6
     """The past cut-offs that it learns from. With 0 there is no correction."""
-    spread: float = 0.35
-    """The prior standard deviation of a feature's effect on the log of a buyer's purchases, or of their amount."""
-    odds_spread: float = 0.2
-    """That of its effect on the log odds of buying at all."""
+    spread: float = 0.3
+    """The standard deviation of a feature's effect, on a log scale, until the replays show it."""
     overdispersion: float = 0.1
     """A customer's future count varies by this share of its square, on top of Poisson noise."""
 

@@ -106,17 +106,15 @@ class Correction:
         # Larger customers count for more, though not in full.
         size = np.sqrt(np.minimum(base.amount / np.median(base.amount), MOST_SWAY))
         # What held over a short window is only partly carried over to a longer horizon.
-        trust = np.sqrt(window / days)
+        fitting = tuning.spread, np.sqrt(window / days)
         sized, bought = weight * size / size.mean(), count > 0
-        chance = Adjustment.fit(buying, bought, base.log_odds, sized, tuning.odds_spread, trust)
+        chance = Adjustment.fit(buying, bought, base.log_odds, sized, *fitting)
         of_buyers = sized * bought / (1 + tuning.overdispersion * base.further)
-        further = Adjustment.fit(buying, count - 1, np.log(base.further), of_buyers, tuning.spread, trust)
+        further = Adjustment.fit(buying, count - 1, np.log(base.further), of_buyers, *fitting)
         amounts = (revenue / base.amount).clip(0, MOST_SWAY * count)
         # The variance of one purchase's relative amount. The pseudo-count keeps it above zero.
         variance = (weight @ ((amounts - count) ** 2 / count.clip(1)) + 1) / (weight @ bought + 1)
-        amount = Adjustment.fit(
-            spending, amounts, np.log(count.clip(1)), of_buyers / variance, tuning.spread, trust
-        )
+        amount = Adjustment.fit(spending, amounts, np.log(count.clip(1)), of_buyers / variance, *fitting)
 
         fitted = cls(chance, further, amount).apply(base, buying, spending)
         ratio = revenue / (1 + fitted.further) / fitted.amount

@@ -8,6 +8,9 @@ from scipy.special import expit
 
 from clv_pipeline.models.forecast.features import Features
 
+PRIOR_EFFECTS = 4
+"""The well-measured effects that the prior spread counts for."""
+
 
 @dataclass(frozen=True)
 class Term:
@@ -39,8 +42,9 @@ class Adjustment:
     ) -> Self:
         """A logistic regression if `actual` is boolean, or else a Poisson one. Its effects are scaled by `trust`.
 
-        The loss is convex, and Newton's steps are capped so as not to overshoot. scikit-learn's linear models take
-        no offset.
+        The penalty follows the size of the effects found (MacKay's rule), so a forecast that was right is left
+        nearly alone. For a given penalty the loss is convex, and Newton's steps are capped so as not to overshoot.
+        scikit-learn's linear models take no offset.
         """
         rows = np.flatnonzero(weight > 1e-6)
         if not len(rows):
@@ -59,9 +63,14 @@ class Adjustment:
         for _ in range(50):
             mean, information = moments(offset + coefficients @ inputs)
             slope = inputs @ (weight * (actual - mean)) - penalty * coefficients
-            step = np.linalg.solve((inputs * information) @ inputs.T + np.diag(penalty), slope)
+            covariance = np.linalg.inv((inputs * information) @ inputs.T + np.diag(penalty))
+            step = covariance @ slope
             coefficients += step / max(1, np.abs(step).max())
-            if np.abs(step).max() < 1e-4:
+            determined = (1 - penalty * covariance.diagonal())[:-1].sum()
+            penalty[:-1] = (determined + PRIOR_EFFECTS) / (
+                coefficients[:-1] @ coefficients[:-1] + PRIOR_EFFECTS * spread**2
+            )
+            if np.abs(step).max() < 1e-3:
                 break
         *terms, (intercept, *_) = np.c_[trust * coefficients, centres, low, high].tolist()
         return cls({name: Term(*term) for name, term in zip(features, terms, strict=True)}, intercept)
