@@ -41,7 +41,7 @@ class Cost(NamedTuple):
         return f"{self.seconds:.1f} s, {self.cpu_seconds:.1f} CPU s, {self.gigabytes:.1f} GB"
 
 
-def write_shop(path: str, customers: int, copies: int) -> None:
+def write_shop(path: str, customers: int, copies: int = 1) -> None:
     """Three years of sales, with two lines to an invoice. Each copy has customers and invoices of its own."""
     with duckdb.connect() as con:
         con.register("sales", Shop(customers).sales())
