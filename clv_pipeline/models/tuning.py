@@ -8,13 +8,13 @@ class Priors:
     """How a monthly series moves, on a log scale. Each pair is a log-normal's median and the spread of its log."""
 
     season: tuple[float, float] = (0.16, 0.65)
-    year_end: tuple[float, float] = (0.25, 0.6)
+    year_end: tuple[float, float] = (0.35, 0.6)
     """The peak or trough of the year's last months, on top of the season."""
     shock: tuple[float, float] = (0.015, 1.0)
     """What passes within months."""
     walk: tuple[float, float] = (0.022, 1.0)
     """A month's lasting step."""
-    growth: tuple[float, float] = (0.11, 1.0)
+    growth: tuple[float, float] = (0.07, 1.2)
     """The yearly rate of growth or decline."""
     growth_years: tuple[float, float] = (3.0, 1.1)
     """How long a rate of growth lasts."""
@@ -26,13 +26,17 @@ class Priors:
     """The steps of the series' first months. They die away, and are no evidence of a season or of growth."""
     usual_peak: float = 0.2
     """What the year's end is taken to add until the history has shown it."""
+    echo: float = 0.4
+    """The share of what looked like chance in a month, such as a mailing, that comes again a year later."""
 
 
 @dataclass(frozen=True)
 class Tuning:
     # The level.
     revenue: Priors = Priors()
-    arrivals: Priors = Priors(season=(0.22, 0.65), shock=(0.04, 1.0), settling=(0.25, 1.0), walk=(0.05, 1.7))
+    arrivals: Priors = Priors(
+        season=(0.22, 0.65), growth=(0.11, 1.0), shock=(0.04, 1.0), settling=(0.25, 1.0), walk=(0.05, 1.7)
+    )
     pace: Priors = Priors(season=(0.13, 1.0), walk=(0.003, 1.0), growth=(0.015, 1.2))
     """That of repeat purchases among living customers."""
     prices: Priors = Priors(

@@ -16,8 +16,8 @@ from clv_pipeline.models.tuning import Priors
 
 # Evenly spread normal draws for the nine priors.
 _DRAWS = ndtri((np.arange(1, 161)[:, None] * 1.0757660660868371 ** -np.arange(1.0, 10) + 0.5) % 1)
-YEAR_END = np.array([0, 0, 0, 0, 0, 0, 0, 0, 0.4, 0.7, 1, 1])
-"""From January on: each month's part in the run-up to Christmas, which moves most shops and charities."""
+YEAR_END = np.array([-0.5, -0.5, 0, 0, 0, 0, 0, 0, 0.4, 0.7, 1, 1])
+"""From January on: each month's part in the run-up to Christmas and the lull after it, which move most businesses."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class Levels:
 def smooth(first: int, level: np.ndarray, noise: np.ndarray, priors: Priors) -> Levels:
     """From month number `first` on. `noise` is the variance of each `level`, and infinite for a month not seen."""
     seen = np.flatnonzero(np.isfinite(noise))
-    *sizes, usual_peak = astuple(priors)
+    *sizes, usual_peak, echo = astuple(priors)
     medians, spreads = np.array(sizes).T
     # A business whose months have all been alike is unlikely to have a peak.
     moved = np.sqrt(max(level[seen].var() - np.median(noise[seen]), 0))
@@ -58,6 +58,10 @@ def smooth(first: int, level: np.ndarray, noise: np.ndarray, priors: Priors) -> 
     mean = weight @ means
     apart = means - mean
     covariance = np.tensordot(weight, prior - gain @ prior[:, seen], 1) + (apart.T * weight) @ apart
+    if len(seen) >= 24:  # before that, a month's miss may be the launch's
+        missed = np.zeros(seen[-1] + 1)
+        missed[seen] = (y - mean[seen]).clip(-1, 1)
+        mean[len(missed) :] += echo * np.resize(missed[-12:] - missed[-12:].mean(), len(level) - len(missed))
     return Levels(centre + peak + mean, covariance)
 
 
