@@ -156,14 +156,17 @@ def test_every_public_name_imports():
 def test_the_estimators_agree_with_the_pipeline(result, shop_sales):
     fitted = clone(BGBB()).fit(result.rf_matrix)
     assert fitted.parameters_.alpha == pytest.approx(result.bgbb_parameters.alpha[0])
-    for estimator, table, column in [
-        (ValueForecast("6 months"), result.customer_value, "expected_revenue"),
-        (TwoStageProfit("6 months"), result.two_stage_scores, "expected_profit"),
+    # The pipeline's two-stage model also reads the customers' attributes, so single customers differ more.
+    for estimator, table, column, apart in [
+        (ValueForecast("6 months"), result.customer_value, "expected_revenue", 0.005),
+        (TwoStageProfit("6 months"), result.two_stage_scores, "expected_profit", 0.2),
     ]:
         with pytest.raises(NotFittedError):
             estimator.predict(shop_sales)
         ours = clone(estimator).fit(shop_sales).predict(shop_sales)[column]
-        assert np.corrcoef(ours, table.set_index("customer_id")[column].sort_index())[0, 1] > 0.9
+        theirs = table.set_index("customer_id")[column].sort_index()
+        assert ours.sum() == pytest.approx(theirs.sum(), rel=0.03)
+        assert np.abs(ours.to_numpy() - theirs.to_numpy()).sum() < apart * theirs.sum()
 
 
 @pytest.mark.parametrize("estimator", [ValueForecast("6 months"), TwoStageProfit("6 months")])

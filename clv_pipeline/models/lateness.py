@@ -16,9 +16,9 @@ from clv_pipeline.models.level.trading import Trading
 from clv_pipeline.periods import DAYS_PER_YEAR, month_numbers
 
 # Everybody's gap counts as this many of a customer's own, so two purchases in one week are not yet a rhythm.
-IMAGINED_GAPS = 0.5
-# The purchases imagined in each calendar month at the business's season, against the customer's own.
-IMAGINED_PURCHASES = 0.15
+PSEUDO_GAPS = 0.5
+# The pseudo-count of each calendar month's purchases, which draws a customer's season towards the business's.
+PSEUDO_PURCHASES = 0.15
 # Lateness is in standard deviations of the customer's own gaps, beyond their usual gap.
 LATE, VERY_LATE = 0.5, 3
 # The forecast has given up on a customer when it expects less than this share of their usual revenue.
@@ -47,7 +47,7 @@ def rhythms(
     # Per day and calendar month: the seasonal days that have passed in that month.
     passed = np.cumsum(np.diag(season)[month] * trading.exposure(origin, today)[:, None], axis=0)
     active, silent = passed[last] - passed[first], passed[-1] - passed[last]
-    gap = (active.sum(axis=1) + IMAGINED_GAPS * DAYS_PER_YEAR / yearly_rate) / (count - 1 + IMAGINED_GAPS)
+    gap = (active.sum(axis=1) + PSEUDO_GAPS * DAYS_PER_YEAR / yearly_rate) / (count - 1 + PSEUDO_GAPS)
 
     bought = np.bincount(12 * customer + month[day], minlength=12 * len(count)).reshape(-1, 12)
     missed = (silent * _own_season(bought, active)).sum(axis=1) / gap
@@ -63,7 +63,7 @@ def is_overdue(lateness: np.ndarray, forecast_share: np.ndarray) -> np.ndarray:
 def _own_season(bought: np.ndarray, active: np.ndarray) -> np.ndarray:
     """Per customer and calendar month: their purchases over those that the business's season would give."""
     even = active * (bought.sum(axis=1) / active.sum(axis=1))[:, None]
-    return (blurred(bought) + IMAGINED_PURCHASES) / (blurred(even) + IMAGINED_PURCHASES)
+    return (blurred(bought) + PSEUDO_PURCHASES) / (blurred(even) + PSEUDO_PURCHASES)
 
 
 def _scatter(time: np.ndarray, customer: np.ndarray, count: np.ndarray) -> np.ndarray:

@@ -93,15 +93,16 @@ class Projection:
         monthly = monthly[:3] * factors
 
         identified, unknown = monthly.sum(axis=0), np.bincount(month, anonymous)
-        lump = total.dispersion
         streams = [
-            (parts[0] + parts[1], _of_sum(monthly[:2], errors[:2]), lump),
-            (parts[2], errors[2], lump),
+            (parts[0] + parts[1], _of_sum(monthly[:2], errors[:2]), total.dispersion),
+            (parts[2], errors[2], total.dispersion),
             (anonymous, till.errors(months), till.dispersion),
             (
                 parts.sum(axis=0) + anonymous,
                 _of_sum(np.array([identified, unknown]), np.array([covariance, till.errors(months)])),
-                np.average([lump, till.dispersion], weights=[identified.sum() + 1e-300, unknown.sum()]),
+                np.average(
+                    [total.dispersion, till.dispersion], weights=[identified.sum() + 1e-300, unknown.sum()]
+                ),
             ),
         ]
         return cls(
