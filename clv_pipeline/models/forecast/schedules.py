@@ -9,6 +9,7 @@ all that is known of somebody who has paid once.
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -80,16 +81,9 @@ class Payments:
         self.gap, size = np.diff(purchases.day, prepend=0), len(purchases.day)
         self.repeats, self.repeats_amount = np.zeros((2, size), bool)
         # The latest with the same amount is the likeliest to be this bill's forerunner, and then any on its plan.
-        for found, what in (
-            (self.repeats, np.where(self.plan < 0, np.nan, self.plan)),
-            (self.repeats_amount, purchases.paid),
-        ):
-            for back in range(min(LATEST, size), 0, -1):
-                same = (what[back:] == what[:-back]) & (
-                    purchases.customer[back:] == purchases.customer[:-back]
-                )
-                rows = np.flatnonzero(same & (self.plan[back:] == self.plan[:-back])) + back
-                self.gap[rows], found[rows] = purchases.day[rows] - purchases.day[rows - back], True
+        if plans:
+            self._link(self.repeats, np.where(self.plan < 0, np.nan, self.plan))
+        self._link(self.repeats_amount, purchases.paid)
         self.repeats |= self.repeats_amount
         # A single gift is no change of plan, unless the bills have stopped.
         billed, latest = purchases.latest(self.plan >= 0), purchases.latest(named >= 0)
@@ -105,6 +99,14 @@ class Payments:
             np.where(latest_plan >= 0, -1.0 - latest_plan, purchases.paid[purchases.first_row])
         )
         self.group_names = [f"plan {plans[int(-1 - key)]}" if key < 0 else repr(key) for key in keys.tolist()]
+
+    def _link(self, found: np.ndarray, what: np.ndarray) -> None:
+        """Mark each purchase that repeats `what` on the same plan, and take its gap from the latest such."""
+        customer, day = self.purchases.customer, self.purchases.day
+        for back in range(min(LATEST, len(day)), 0, -1):
+            same = (what[back:] == what[:-back]) & (customer[back:] == customer[:-back])
+            rows = np.flatnonzero(same & (self.plan[back:] == self.plan[:-back])) + back
+            self.gap[rows], found[rows] = day[rows] - day[rows - back], True
 
     def grace(self, cycle: Cycle) -> int:
         rows = self.repeats & (np.abs(self.gap - cycle.days) <= cycle.slack)
@@ -136,14 +138,19 @@ class Payments:
                 )
         return ratios
 
+    @cached_property
+    def _pairs(self) -> np.ndarray:
+        """For each number of days from 0: the pairs of purchases that lie so far apart."""
+        daily = self.purchases.by_day(np.ones(len(self.gap)))
+        return np.correlate(daily, daily, "full")[len(daily) - 1 :]
+
     def by_calendar(self, cycle: Cycle) -> float:
         """The chance that two purchases about a cycle apart, whoever made them, are exactly one apart.
 
         It is 1 for cycles of weeks, on which a date alone cannot tell a bill from a habit or a delivery round.
         """
-        daily = self.purchases.by_day(np.ones(len(self.gap)))
-        lags = np.arange(len(daily))
-        pairs = np.correlate(daily, daily, "full")[len(daily) - 1 :] * (np.abs(lags / cycle.days - 1) < 0.5)
+        lags = np.arange(len(self._pairs))
+        pairs = self._pairs * (np.abs(lags / cycle.days - 1) < 0.5)
         if cycle.weeks or not pairs.any():
             return 1.0
         return max(float(pairs @ cycle.fits(lags) / pairs.sum()), 2 * cycle.slack / cycle.days)
