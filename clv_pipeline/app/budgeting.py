@@ -15,7 +15,7 @@ from clv_pipeline.report.axes import Axis
 from clv_pipeline.report.chart import Chart
 from clv_pipeline.report.revenue import PARTS
 from clv_pipeline.report.source import points
-from clv_pipeline.report.words import plain
+from clv_pipeline.report.words import money_axis, plain
 from clv_pipeline.warehouse.connection import Row
 
 SHOWN_GROUPS = 20
@@ -102,7 +102,5 @@ def _chart(budget: Budget) -> Chart:
     return Chart(
         f"{best['month']:%B %Y} is the largest month" if best["revenue"] > 0 else "The year has no revenue",
         "What was sold, and then the forecast. Lines span the 10% to 90% range.",
-        plots.stacked_bars(
-            series, ranges, Axis(""), Axis(f"Revenue ({budget.currency})" if budget.currency else "Revenue")
-        ),
+        plots.stacked_bars(series, ranges, Axis(""), Axis(money_axis("Revenue", budget.currency))),
     )

@@ -17,7 +17,7 @@ from clv_pipeline.report import plots
 from clv_pipeline.report.axes import Axis
 from clv_pipeline.report.chart import Chart
 from clv_pipeline.report.source import points
-from clv_pipeline.report.words import day, money
+from clv_pipeline.report.words import day, money, money_axis
 from clv_pipeline.steps.context import Context
 from clv_pipeline.warehouse.connection import Row, records
 from clv_pipeline.warehouse.views import own_attributes
@@ -121,10 +121,6 @@ def _attributes(con: DuckDBPyConnection, key: int) -> Row:
     )
 
 
-def _axis(title: str, code: str | None) -> Axis:
-    return Axis(f"{title} ({code})" if code else title)
-
-
 def _purchases_chart(days: list[Row], as_of: date, code: str | None) -> Chart:
     bought, returned = (
         [row for row in days if row["revenue"] > 0],
@@ -141,7 +137,10 @@ def _purchases_chart(days: list[Row], as_of: date, code: str | None) -> Chart:
         title,
         f"Each day's net amount, up to {day(as_of)}.",
         plots.stems(
-            series, Axis(""), _axis("Amount", code), (min(days[-1]["day"], MONTH.shift(as_of, -1)), as_of)
+            series,
+            Axis(""),
+            Axis(money_axis("Amount", code)),
+            (min(days[-1]["day"], MONTH.shift(as_of, -1)), as_of),
         ),
     )
 
@@ -164,7 +163,7 @@ def _products_chart(sold: list[Row], products: list[Row], code: str | None) -> C
     return Chart(
         f"{len(products):,} product{'s' * (len(products) > 1)}, of which the largest is {share:.0%} of their spending",
         f"What they spent in each {unit}, by product.",
-        plots.stacked_bars(series, {}, Axis(""), _axis("Amount", code)),
+        plots.stacked_bars(series, {}, Axis(""), Axis(money_axis("Amount", code))),
     )
 
 
@@ -178,7 +177,9 @@ def _reasons_chart(steps: list[Row], horizon: Span, code: str | None) -> Chart:
     return Chart(
         f"Why {money(steps[-1]['revenue'], code)} is expected in the next {horizon}",
         "It starts from what they would spend if they stayed, and allows for each of these in turn.",
-        plots.waterfall(bars | {"Expected revenue": (0, steps[-1]["revenue"])}, _axis("Revenue", code)),
+        plots.waterfall(
+            bars | {"Expected revenue": (0, steps[-1]["revenue"])}, Axis(money_axis("Revenue", code))
+        ),
     )
 
 
@@ -193,5 +194,5 @@ def _values_chart(values: list[Row], is_replayed: bool, code: str | None) -> Cha
         "What today's model makes of their purchases up to each date."
         if is_replayed
         else "As it was forecast on each date, from the sales known then.",
-        plots.lines(series, Axis(""), _axis("Value", code)),
+        plots.lines(series, Axis(""), Axis(money_axis("Value", code))),
     )

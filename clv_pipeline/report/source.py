@@ -10,7 +10,7 @@ from duckdb import DuckDBPyConnection
 from clv_pipeline.periods import PERIOD_NAMES, Span
 from clv_pipeline.report.facts import Earnings, currency, earnings
 from clv_pipeline.report.plots import Reference, Series
-from clv_pipeline.report.words import money
+from clv_pipeline.report.words import money, money_axis
 from clv_pipeline.warehouse.connection import Row, records, scalar
 
 BINS = 25
@@ -82,7 +82,7 @@ class Source:
         return money(amount, self.code)
 
     def money_axis(self, what: str) -> str:
-        return what[0].upper() + what[1:] + (f" ({self.code})" if self.code else "")
+        return money_axis(what, self.code)
 
     def count(self, periods: int) -> str:
         return f"{periods:,} {self.unit}{'s' * (periods != 1)}"

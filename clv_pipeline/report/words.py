@@ -94,3 +94,8 @@ def learner(name: str) -> str:
     """A candidate of the two-stage model, such as "Boosting S0.25/D2 + Neural H4/D0.5"."""
     name = re.sub(r"Boosting S([\d.]+)/D(\d+)", r"Trees \2 deep (\1)", name)
     return re.sub(r"Neural H(\d+)/D([\d.]+)", r"Network of \1 (\2)", name)
+
+
+def money_axis(what: str, code: str | None) -> str:
+    """The title of an axis of amounts, with their currency if it is known."""
+    return what[0].upper() + what[1:] + (f" ({code})" if code else "")
