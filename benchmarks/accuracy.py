@@ -25,9 +25,9 @@ from clv_pipeline.models.backtest import coverage, errors, later_revenue, next_p
 from clv_pipeline.models.forecaster import Forecaster
 from clv_pipeline.models.history import History
 from clv_pipeline.models.rivals import SameAsLastTime
+from clv_pipeline.models.simulate import Shop
 from clv_pipeline.models.tuning import Tuning
 from clv_pipeline.periods import MONTH, Span, day_number
-from clv_pipeline.simulate import Shop
 
 BUSINESSES = (
     "online_retail_two_years", "cdnow", "grocer", "charity", "donations", "dmef_donors", "oftw_donations",

@@ -8,8 +8,8 @@ from accuracy import data_folder, read_sales
 
 from clv_pipeline.models.forecaster import Forecaster
 from clv_pipeline.models.history import History
+from clv_pipeline.models.simulate import Shop
 from clv_pipeline.periods import DAY, Span
-from clv_pipeline.simulate import Shop
 
 # The business, the months that the forecast may see, and the years that it must foretell.
 TASKS = [

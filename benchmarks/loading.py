@@ -11,9 +11,9 @@ from pathlib import Path
 
 import duckdb
 
+from clv_pipeline.common.quoting import literal
 from clv_pipeline.intake.options import ReadOptions
 from clv_pipeline.intake.sales import read_sales
-from clv_pipeline.quoting import literal
 
 REPEATS = 3
 LINES_PER_CUSTOMER = 11

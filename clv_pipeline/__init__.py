@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from clv_pipeline.api import analyze as analyze
     from clv_pipeline.api import open_project as open_project
+    from clv_pipeline.api.result import Result as Result
     from clv_pipeline.defs.factory import build_definitions as build_definitions
     from clv_pipeline.errors import ClvError as ClvError
     from clv_pipeline.estimators import BGBB as BGBB
@@ -18,8 +19,7 @@ if TYPE_CHECKING:
     from clv_pipeline.estimators import ShiftedBetaGeometric as ShiftedBetaGeometric
     from clv_pipeline.estimators import TwoStageProfit as TwoStageProfit
     from clv_pipeline.estimators import ValueForecast as ValueForecast
-    from clv_pipeline.result import Result as Result
-    from clv_pipeline.simulate import Shop as Shop
+    from clv_pipeline.models.simulate import Shop as Shop
 
 # Spinning OpenMP threads make small fits many times slower whenever another process is busy.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
@@ -27,14 +27,14 @@ os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 _HOMES = {
     "analyze": "api",
     "open_project": "api",
-    "Result": "result",
+    "Result": "api.result",
     "ClvError": "errors",
     "BGBB": "estimators",
     "RFMSegments": "estimators",
     "ShiftedBetaGeometric": "estimators",
     "TwoStageProfit": "estimators",
     "ValueForecast": "estimators",
-    "Shop": "simulate",
+    "Shop": "models.simulate",
     "build_definitions": "defs.factory",
 }
 

@@ -16,8 +16,8 @@ from typing import Any, Literal
 import yaml
 from pydantic import BaseModel, ConfigDict
 
-from clv_pipeline.dimensions import DIMENSIONS, dimensions
-from clv_pipeline.quoting import quoted
+from clv_pipeline.common.quoting import quoted
+from clv_pipeline.intake.dimensions import DIMENSIONS, dimensions
 
 PACKAGE = Path(__file__).parent
 SQL_FOLDER = PACKAGE.parent / "dbt_like_sql"
@@ -25,6 +25,17 @@ LOAD = "load"
 """The first stage. Each later one is a group of tables."""
 METHODS = frozenset({"bgbb", "two_stage", "segments"})
 """The stages that others can do without. While one fails, they find its stale tables empty."""
+MAIN_TABLES = (
+    "customer_value",
+    "watchlist",
+    "revenue_totals",
+    "revenue_by_month",
+    "retention",
+    "acquisition",
+    "customers",
+    "invoices",
+)
+"""Those that most users need, in the order in which to meet them. The others are their evidence."""
 _REF = re.compile(r"\{\{\s*ref\('(\w+)'\)\s*\}\}")
 _EACH = re.compile(r"\{\{\s*each\('([\w ]+)', '(.+?)'\)\s*\}\}")
 

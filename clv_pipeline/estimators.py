@@ -16,9 +16,9 @@ from scipy.special import betaln
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
-from clv_pipeline.dimensions import ATTRIBUTES, OF_LINES
+from clv_pipeline.common.frames import Frame, as_pandas, period_ends
 from clv_pipeline.errors import ClvError
-from clv_pipeline.frames import Frame, as_pandas, period_ends
+from clv_pipeline.intake.dimensions import ATTRIBUTES, OF_LINES
 from clv_pipeline.models import bgbb
 from clv_pipeline.models.batches import score_each
 from clv_pipeline.models.forecaster import Forecaster, sample_size

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from clv_pipeline.models.simulate import Shop
 from clv_pipeline.project import Project
-from clv_pipeline.simulate import Shop
 from tests.support import build
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)

@@ -17,7 +17,7 @@ import clv_pipeline
 from clv_pipeline import BGBB, ClvError, RFMSegments, TwoStageProfit, ValueForecast, analyze, open_project
 from clv_pipeline.catalog import catalog
 from clv_pipeline.cli import building
-from clv_pipeline.frames import as_pandas
+from clv_pipeline.common.frames import as_pandas
 from clv_pipeline.settings import Settings
 from tests.support import LOAD_HISTORY, build, clv, save
 

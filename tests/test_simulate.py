@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from clv_pipeline.simulate import Shop
+from clv_pipeline.models.simulate import Shop
 
 
 def test_the_seed_decides_the_shop():

@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 from starlette.exceptions import HTTPException
 
-from clv_pipeline.quoting import listed, shown
+from clv_pipeline.common.quoting import listed, shown
 
 
 class Asked(dict[str, str]):

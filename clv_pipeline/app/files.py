@@ -13,9 +13,9 @@ from clv_pipeline.app import budgeting
 from clv_pipeline.app.asking import Asked
 from clv_pipeline.app.edition import Edition
 from clv_pipeline.app.lists import OPTIONS, Listing
+from clv_pipeline.common.quoting import shown
 from clv_pipeline.questions.audience.platforms import PLATFORMS, country_code
 from clv_pipeline.questions.audience.selection import listed_audience
-from clv_pipeline.quoting import shown
 from clv_pipeline.report.downloads import SUMMARIES
 from clv_pipeline.warehouse.connection import as_users_see_it
 from clv_pipeline.warehouse.reading import write_rows

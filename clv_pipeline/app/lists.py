@@ -9,7 +9,7 @@ from duckdb import DuckDBPyConnection
 
 from clv_pipeline.app.asking import Asked
 from clv_pipeline.app.roster import ROSTER, Roster, folded
-from clv_pipeline.quoting import literal
+from clv_pipeline.common.quoting import literal
 from clv_pipeline.warehouse.connection import records, scalar
 
 PAGE_ROWS, MOST_WORDS, MOST_OPTIONS = 50, 6, 300

@@ -10,7 +10,7 @@ from starlette.responses import RedirectResponse, Response
 from clv_pipeline.app import budgeting, customer, lists
 from clv_pipeline.app.edition import Edition
 from clv_pipeline.app.roster import ROSTER
-from clv_pipeline.quoting import shown
+from clv_pipeline.common.quoting import shown
 from clv_pipeline.steps.context import Context
 from clv_pipeline.warehouse.connection import records
 

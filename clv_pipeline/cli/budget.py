@@ -8,7 +8,7 @@ import typer
 
 from clv_pipeline.cli.options import ProjectOption
 from clv_pipeline.cli.terminal import say
-from clv_pipeline.text import columns, money
+from clv_pipeline.common.text import columns, money
 
 if TYPE_CHECKING:
     import pandas as pd

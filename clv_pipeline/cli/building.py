@@ -211,8 +211,8 @@ def demo(
     clv ui --project clv-demo
     """
     from clv_pipeline.engine.request import Request
+    from clv_pipeline.models.simulate import Shop
     from clv_pipeline.project import Project
-    from clv_pipeline.simulate import Shop
     from clv_pipeline.warehouse.connection import published
     from clv_pipeline.warehouse.loads import all_loads
 

@@ -8,7 +8,7 @@ import typer
 
 from clv_pipeline.cli.options import ProjectOption, day_option, read_options
 from clv_pipeline.cli.terminal import say
-from clv_pipeline.text import columns
+from clv_pipeline.common.text import columns
 
 if TYPE_CHECKING:
     from clv_pipeline.models.segments.comparison import Estimate

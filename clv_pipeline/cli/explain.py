@@ -6,8 +6,8 @@ import typer
 
 from clv_pipeline.cli.options import ProjectOption
 from clv_pipeline.cli.terminal import say
+from clv_pipeline.common.text import columns, money
 from clv_pipeline.report.words import chance
-from clv_pipeline.text import columns, money
 
 if TYPE_CHECKING:
     from clv_pipeline.questions.explain import Explanation

@@ -14,7 +14,7 @@ import typer
 
 from clv_pipeline.cli.options import ProjectOption
 from clv_pipeline.cli.terminal import complain, say
-from clv_pipeline.text import columns, printable
+from clv_pipeline.common.text import columns, printable
 
 TABLE_ROWS = 200
 

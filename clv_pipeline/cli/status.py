@@ -6,6 +6,7 @@ from duckdb import DuckDBPyConnection
 
 from clv_pipeline.catalog import Scope, catalog
 from clv_pipeline.cli.terminal import say
+from clv_pipeline.common.text import columns
 from clv_pipeline.engine.account import file_total
 from clv_pipeline.engine.collecting import standing_refusals
 from clv_pipeline.engine.failures import standing_failures
@@ -15,7 +16,6 @@ from clv_pipeline.engine.request import Request
 from clv_pipeline.engine.staleness import stale_loads
 from clv_pipeline.project import Project
 from clv_pipeline.settings import Settings
-from clv_pipeline.text import columns
 from clv_pipeline.warehouse.builds import standing_warnings
 from clv_pipeline.warehouse.connection import published, scalar, table_names
 from clv_pipeline.warehouse.deliveries import undelivered

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.text import Text
 
+from clv_pipeline.common.text import printable
 from clv_pipeline.engine.progress import listening
-from clv_pipeline.text import printable
 
 
 def redirect_as_utf8() -> None:

@@ -10,8 +10,8 @@ from pathlib import Path
 import dagster as dg
 from filelock import FileLock, Timeout
 
+from clv_pipeline.common.quoting import quoted
 from clv_pipeline.project import Project
-from clv_pipeline.quoting import quoted
 from clv_pipeline.warehouse.forgetting import mentions
 
 

@@ -12,13 +12,13 @@ import pandas as pd
 from duckdb import DuckDBPyConnection
 
 from clv_pipeline.catalog import Scope, Table, catalog
+from clv_pipeline.common.quoting import literal, quoted
 from clv_pipeline.engine.checks import CheckFailed, run_checks
 from clv_pipeline.engine.outcome import Built
 from clv_pipeline.engine.recipes import recipe
 from clv_pipeline.engine.staleness import Task, start_of
 from clv_pipeline.errors import NotEnoughData
 from clv_pipeline.periods import Period
-from clv_pipeline.quoting import literal, quoted
 from clv_pipeline.steps.context import Context, Rows
 from clv_pipeline.warehouse.builds import Finding
 from clv_pipeline.warehouse.connection import drop_tables, records, table_names

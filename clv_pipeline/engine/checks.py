@@ -5,8 +5,8 @@ from datetime import date
 from duckdb import DuckDBPyConnection
 
 from clv_pipeline.catalog import Table
+from clv_pipeline.common.quoting import quoted
 from clv_pipeline.errors import ClvError
-from clv_pipeline.quoting import quoted
 from clv_pipeline.warehouse.builds import Finding
 from clv_pipeline.warehouse.connection import records
 

@@ -10,11 +10,11 @@ from pathlib import Path
 from uuid import uuid4
 
 from clv_pipeline.catalog import Table
+from clv_pipeline.common.quoting import shown
 from clv_pipeline.engine.builder import Build, build, compute, write
 from clv_pipeline.engine.recipes import code_digest
 from clv_pipeline.errors import ClvError
 from clv_pipeline.periods import Period
-from clv_pipeline.quoting import shown
 from clv_pipeline.steps.context import Context
 from clv_pipeline.warehouse.connection import scalar
 

@@ -6,6 +6,7 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from clv_pipeline.catalog import METHODS, catalog
+from clv_pipeline.common.quoting import quoted
 from clv_pipeline.engine.failures import failed_stages, on_record
 from clv_pipeline.engine.outcome import Outcome
 from clv_pipeline.engine.planning import builds_models, plan
@@ -13,7 +14,6 @@ from clv_pipeline.engine.request import Request
 from clv_pipeline.engine.staleness import stale_loads
 from clv_pipeline.errors import ClvError
 from clv_pipeline.project import Project
-from clv_pipeline.quoting import quoted
 from clv_pipeline.warehouse.connection import plain_errors, published, scalar
 from clv_pipeline.warehouse.deliveries import DESTINATION, Delivery, due, record
 from clv_pipeline.warehouse.publishing import turn

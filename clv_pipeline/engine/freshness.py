@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 from duckdb import DuckDBPyConnection
 
 from clv_pipeline.settings import Schedule
-from clv_pipeline.stragglers import last_ordinary_day
 from clv_pipeline.warehouse.connection import scalar
+from clv_pipeline.warehouse.stragglers import last_ordinary_day
 
 SHORTEST_ALLOWANCE_DAYS = 7
 

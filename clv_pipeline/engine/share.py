@@ -8,12 +8,12 @@ from distributed import get_worker
 from duckdb import DuckDBPyConnection
 
 from clv_pipeline.catalog import catalog
+from clv_pipeline.common.offline import empty_database
+from clv_pipeline.common.quoting import literal
 from clv_pipeline.engine.builder import compute, create_table, set_building, set_variables
 from clv_pipeline.engine.recipes import code_digest
 from clv_pipeline.errors import ClvError
-from clv_pipeline.offline import empty_database
 from clv_pipeline.periods import Period, Timeline
-from clv_pipeline.quoting import literal
 from clv_pipeline.settings import Settings
 from clv_pipeline.steps.context import Context
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from clv_pipeline.common.quoting import literal
 from clv_pipeline.intake.table import OFFSET, Column, TextTable
-from clv_pipeline.quoting import literal
 
 SAMPLE_ROWS = 1000
 _AFTER_CLOCK = r"\d:\d\d(?:[.,]\d+)? ?(?:[ap]\.?m\.?)? ?"

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from clv_pipeline.common.quoting import literal
 from clv_pipeline.intake.layouts import SAYS_TOTAL, TOTAL_WORDS
 from clv_pipeline.intake.numbers import READINGS, parse_numbers
 from clv_pipeline.intake.table import Column, TextTable
 from clv_pipeline.intake.text import tidy
-from clv_pipeline.quoting import literal
 
 # Spelled out, because DuckDB can rule out a list of constants without reading the rows.
 BARE_TOTALS = ", ".join(

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import duckdb
 
-from clv_pipeline.dimensions import ATTRIBUTES
+from clv_pipeline.common.quoting import quoted, shown
 from clv_pipeline.intake import dates, layouts, numbers
 from clv_pipeline.intake.clutter import remove_clutter
+from clv_pipeline.intake.dimensions import ATTRIBUTES
 from clv_pipeline.intake.headers import Headers, recogniser
 from clv_pipeline.intake.hints import header_words
 from clv_pipeline.intake.ids import read_customer_ids
@@ -18,7 +19,6 @@ from clv_pipeline.intake.roles import SALES_PARTS, sales_fit
 from clv_pipeline.intake.spelling import column_name, signature
 from clv_pipeline.intake.table import Column, TextTable, text_table
 from clv_pipeline.intake.text import Lookup, distinct_texts, is_missing, read_labels
-from clv_pipeline.quoting import quoted, shown
 
 BARE_ID = ("id",)
 BIRTH = "birth|born|dob|geburt|naissance|nacimiento"

@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import sqlalchemy as sa
 
+from clv_pipeline.common.frames import column_of
 from clv_pipeline.errors import ClvError
-from clv_pipeline.frames import column_of
 from clv_pipeline.intake.url import with_url
 
 BEGINNING = date(1900, 1, 1)

@@ -12,10 +12,10 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
+from clv_pipeline.common.quoting import rows_text, shown
 from clv_pipeline.errors import ClvError
 from clv_pipeline.intake.layouts import SAYS_TOTAL
 from clv_pipeline.intake.unpack import BLOCK_BYTES, MAX_ROW_BYTES
-from clv_pipeline.quoting import rows_text, shown
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_ROWS = 100

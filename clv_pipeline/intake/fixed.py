@@ -7,6 +7,7 @@ from pathlib import Path
 
 import duckdb
 
+from clv_pipeline.common.quoting import quoted
 from clv_pipeline.intake import dates, numbers
 from clv_pipeline.intake.clutter import remove_clutter
 from clv_pipeline.intake.headers import Headers, recogniser
@@ -15,7 +16,6 @@ from clv_pipeline.intake.reading import Reading
 from clv_pipeline.intake.spelling import signature
 from clv_pipeline.intake.table import Column, TextTable, text_table
 from clv_pipeline.intake.text import Lookup
-from clv_pipeline.quoting import quoted
 
 
 @dataclass

@@ -4,10 +4,10 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+from clv_pipeline.common.quoting import column_option, listed, shown
 from clv_pipeline.intake import dates, numbers
 from clv_pipeline.intake.hints import ID_WORDS, header_words, hint
 from clv_pipeline.intake.table import Column, TextTable
-from clv_pipeline.quoting import column_option, listed, shown
 
 SAMPLE_ROWS = 20_000
 NEARLY_ALL = 0.9

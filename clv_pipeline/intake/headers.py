@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain
 
+from clv_pipeline.common.quoting import column_option, listed, literal, shown
 from clv_pipeline.errors import ClvError
 from clv_pipeline.intake import layouts
 from clv_pipeline.intake.options import ROLES
 from clv_pipeline.intake.spelling import key, spelling
 from clv_pipeline.intake.table import Column, TextTable
-from clv_pipeline.quoting import column_option, listed, literal, shown
 
 
 def recogniser(*names: Iterable[str]) -> Callable[[str], bool]:

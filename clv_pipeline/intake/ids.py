@@ -2,12 +2,12 @@
 
 from itertools import chain
 
+from clv_pipeline.common.offline import empty_database
+from clv_pipeline.common.quoting import literal, rows_text, shown
 from clv_pipeline.intake import layouts
 from clv_pipeline.intake.spelling import key
 from clv_pipeline.intake.table import Column, TextTable
 from clv_pipeline.intake.text import MISSING, Lookup, corrections, tidy
-from clv_pipeline.offline import empty_database
-from clv_pipeline.quoting import literal, rows_text, shown
 
 PLACEHOLDER = (
     rf"{MISSING}|[[:punct:]]+|0+|-1|unknown|(no|without) (customer|name|e-?mail)|not (set|available|provided|specified)"

@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from clv_pipeline.dimensions import CONTACTS, DIMENSIONS
+from clv_pipeline.common.quoting import literal, shown
 from clv_pipeline.intake import dates
 from clv_pipeline.intake.clock import day_and_minute
 from clv_pipeline.intake.contacts import read_contacts
+from clv_pipeline.intake.dimensions import CONTACTS, DIMENSIONS
 from clv_pipeline.intake.ids import read_customer_ids, read_invoice_ids
 from clv_pipeline.intake.money import find_currencies, parse_figures
 from clv_pipeline.intake.numbers import Numbers, decimal_marks
@@ -17,7 +18,6 @@ from clv_pipeline.intake.roles import Roles
 from clv_pipeline.intake.status import count_set_aside, is_about_the_sale, question_unknown_words, read_status
 from clv_pipeline.intake.table import Column, TextTable
 from clv_pipeline.intake.text import Lookup, read_labels
-from clv_pipeline.quoting import literal, shown
 
 READ_AS_IF: DateOrder = "day-first"  # while the order is in doubt, so that other problems are still found
 TAKEN_AS_THEY_ARE = {"invoice": "invoice_id", "date": "invoice_date"} | {

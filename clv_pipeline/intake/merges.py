@@ -4,6 +4,7 @@ from pathlib import Path
 
 import duckdb
 
+from clv_pipeline.common.quoting import quoted
 from clv_pipeline.intake.clutter import remove_clutter
 from clv_pipeline.intake.headers import Headers, recogniser
 from clv_pipeline.intake.ids import read_customer_ids
@@ -11,7 +12,6 @@ from clv_pipeline.intake.options import ReadOptions
 from clv_pipeline.intake.reading import Reading
 from clv_pipeline.intake.spelling import signature
 from clv_pipeline.intake.table import text_table
-from clv_pipeline.quoting import quoted
 
 HEADERS = {
     "customer_id": ("customer id", "customer", "id", "old id", "duplicate", "duplicate id", "from"),

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from itertools import combinations
 
+from clv_pipeline.common.quoting import literal, shown
 from clv_pipeline.intake.currency import canonical, same_currency
 from clv_pipeline.intake.numbers import Numbers, parse_numbers, reject_unreadable
 from clv_pipeline.intake.roles import Roles
 from clv_pipeline.intake.spelling import header_currency
 from clv_pipeline.intake.table import Column, TextTable
 from clv_pipeline.intake.text import Lookup, is_missing
-from clv_pipeline.quoting import literal, shown
 
 MONEY = "decimal(18, 6)"
 # Factors stay floating point, so that only their product is rounded to a millionth.

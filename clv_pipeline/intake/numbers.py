@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from clv_pipeline.common.quoting import shown
 from clv_pipeline.intake import currency
 from clv_pipeline.intake.options import DecimalMark
 from clv_pipeline.intake.table import Column, TextTable
 from clv_pipeline.intake.text import Lookup, distinct_texts, is_missing, tidy
-from clv_pipeline.quoting import shown
 
 LARGEST = 10**12  # what DECIMAL(18, 6) holds
 # With a decimal point and no sign. Groups of two are Indian lakhs.

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from clv_pipeline.dimensions import CONTACTS, DIMENSIONS
 from clv_pipeline.errors import ClvError
+from clv_pipeline.intake.dimensions import CONTACTS, DIMENSIONS
 
 ROLES = (
     "customer",

@@ -1,11 +1,11 @@
 """Invoices of several lines, on which exports repeat some cells and leave others out."""
 
+from clv_pipeline.common.quoting import column_option, rows_text, shown
 from clv_pipeline.intake import layouts
 from clv_pipeline.intake.roles import Roles
 from clv_pipeline.intake.spelling import key
 from clv_pipeline.intake.table import TextTable
 from clv_pipeline.intake.text import Lookup
-from clv_pipeline.quoting import column_option, rows_text, shown
 
 SAMPLE_ROWS = 20_000
 BARE_COLUMNS = 4  # invoice, customer, date and amount: equal rows are then simply equal sales

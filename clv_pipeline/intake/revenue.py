@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
+from clv_pipeline.common.quoting import column_option, rows_text, shown
 from clv_pipeline.intake.exports import TERM
 from clv_pipeline.intake.money import MONEY
 from clv_pipeline.intake.roles import Roles
 from clv_pipeline.intake.table import TextTable
-from clv_pipeline.quoting import column_option, rows_text, shown
 
 
 def money_values(

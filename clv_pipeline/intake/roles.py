@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
+from clv_pipeline.common.quoting import column_option, listed, literal, shown
 from clv_pipeline.intake import layouts
 from clv_pipeline.intake.exports import EXPORTS, Export, alternatives, find_export
 from clv_pipeline.intake.guessing import guess_columns
@@ -15,7 +16,6 @@ from clv_pipeline.intake.summaries import refuse_summary
 from clv_pipeline.intake.table import Column, TextTable
 from clv_pipeline.intake.text import as_words
 from clv_pipeline.intake.words import VERDICTS
-from clv_pipeline.quoting import column_option, listed, literal, shown
 
 SALES_HEADERS = (
     *chain.from_iterable(chain.from_iterable(layouts.HEADERS.values())),

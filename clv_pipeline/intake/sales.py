@@ -8,6 +8,7 @@ from pathlib import Path
 
 import duckdb
 
+from clv_pipeline.common.quoting import listed, quoted, shown
 from clv_pipeline.errors import ClvError
 from clv_pipeline.intake.clutter import remove_clutter, remove_unlabelled_total
 from clv_pipeline.intake.guessing import note_passed_over
@@ -30,7 +31,6 @@ from clv_pipeline.intake.sheets import reject_unsigned_refunds
 from clv_pipeline.intake.spelling import column_name, signature, spelling
 from clv_pipeline.intake.table import Column, TextTable, text_table
 from clv_pipeline.intake.writing import write_lines
-from clv_pipeline.quoting import listed, quoted, shown
 
 
 def read_sales(

@@ -2,8 +2,8 @@
 
 import re
 
+from clv_pipeline.common.quoting import shown
 from clv_pipeline.intake.table import TextTable
-from clv_pipeline.quoting import shown
 
 HOLDS_NO_SALES = (
     r"\b(refunds?|refunded|returns?|credit (notes?|memos?)|cancell?ed|cancellations?|voids?|voided)\b"

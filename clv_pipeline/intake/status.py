@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
+from clv_pipeline.common.quoting import MOST_LISTED, column_option, listed, literal, shown
 from clv_pipeline.intake import layouts, words
 from clv_pipeline.intake.options import Meaning
 from clv_pipeline.intake.roles import Roles
 from clv_pipeline.intake.spelling import key
 from clv_pipeline.intake.table import Column, TextTable
 from clv_pipeline.intake.text import Lookup, as_words, is_missing
-from clv_pipeline.quoting import MOST_LISTED, column_option, listed, literal, shown
 
 SLIVER = 0.01
 """The share of the money that unknown words may have and still count as sales."""

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from clv_pipeline.common.quoting import listed
 from clv_pipeline.errors import ClvError
 from clv_pipeline.intake.spelling import key
 from clv_pipeline.intake.table import Column, TextTable
-from clv_pipeline.quoting import listed
 
 _SALES = "(order|purchase|transaction|invoice|gift|donation|visit|sale|payment)"
 _COUNT = (

@@ -15,12 +15,12 @@ from uuid import uuid4
 
 import duckdb
 
+from clv_pipeline.common.quoting import literal, rows_text, shown
 from clv_pipeline.errors import ClvError, UnreadableFile
 from clv_pipeline.intake.delimited import Delimited
 from clv_pipeline.intake.spelling import key
 from clv_pipeline.intake.unpack import MAX_ROW_BYTES, WORKBOOKS, as_utf8, starts_with, unpacked
 from clv_pipeline.intake.workbook import Sheet, choose_sheets, column_text, read_sheets
-from clv_pipeline.quoting import literal, rows_text, shown
 
 MAX_COLUMNS = 2000
 OFFSET = r"[+-]\d\d:\d\d"

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+from clv_pipeline.common.quoting import literal
 from clv_pipeline.intake.table import Column, TextTable
-from clv_pipeline.quoting import literal
 
 Name = TypeVar("Name")
 FEW_CHANGES = 2

@@ -11,12 +11,12 @@ from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
+from clv_pipeline.common.quoting import listed, rows_text, shown
 from clv_pipeline.errors import ClvError
 from clv_pipeline.intake import layouts
 from clv_pipeline.intake.delimited import HEADER_WITHIN_ROWS, find_header
 from clv_pipeline.intake.spelling import key, spelling
 from clv_pipeline.intake.unpack import check_workbook_size
-from clv_pipeline.quoting import listed, rows_text, shown
 
 MARKED_NUMBER = re.compile(r"\D{0,5}[\d.,'\s]*[.,]\d+\D{0,5}")
 ID_KEYS = set(map(key, chain(layouts.BARE_CUSTOMER, *layouts.CUSTOMER_IDS, *layouts.HEADERS["invoice"])))

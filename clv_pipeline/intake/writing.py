@@ -1,11 +1,11 @@
 """The typed lines of a file as a table, in the file's order."""
 
-from clv_pipeline.dimensions import CONTACTS, DIMENSIONS
+from clv_pipeline.common.quoting import quoted
+from clv_pipeline.intake.dimensions import CONTACTS, DIMENSIONS
 from clv_pipeline.intake.lines import Lines
 from clv_pipeline.intake.money import MONEY
 from clv_pipeline.intake.roles import Roles
 from clv_pipeline.intake.table import TextTable
-from clv_pipeline.quoting import quoted
 
 FLAGS = ("cancelled", "refunded", "is_refund", "attached")
 """A row that is no sale; a sale marked as refunded; a refund that stays apart from a sale of the same number

@@ -7,10 +7,10 @@ a customer, goes where theirs did in the last year. Within a year, each group fo
 import numpy as np
 import pandas as pd
 
-from clv_pipeline.dimensions import ATTRIBUTES, dimensions
+from clv_pipeline.common.quoting import literal, quoted, shown
 from clv_pipeline.errors import ClvError
+from clv_pipeline.intake.dimensions import ATTRIBUTES, dimensions
 from clv_pipeline.models.revenue.projection import PARTS
-from clv_pipeline.quoting import literal, quoted, shown
 from clv_pipeline.steps.context import FIRSTS, Context
 from clv_pipeline.warehouse.connection import scalar
 from clv_pipeline.warehouse.loads import current_loads

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from clv_pipeline.common.offline import empty_database
 from clv_pipeline.errors import ClvError
 from clv_pipeline.models.revenue.projection import PARTS
 from clv_pipeline.models.revenue.scenarios import Scenario
-from clv_pipeline.offline import empty_database
 from clv_pipeline.periods import DAY, MONTH, YEAR, Calendar, Period
 from clv_pipeline.project import Project
 from clv_pipeline.questions.allocation import Allocation

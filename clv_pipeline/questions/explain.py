@@ -7,6 +7,8 @@ from datetime import date
 import pandas as pd
 from duckdb import DuckDBPyConnection
 
+from clv_pipeline.common.quoting import listed, shown
+from clv_pipeline.common.text import money
 from clv_pipeline.errors import ClvError
 from clv_pipeline.intake.ids import normalise_id
 from clv_pipeline.models.explanation import Reasons, reasons
@@ -15,11 +17,9 @@ from clv_pipeline.models.history import History
 from clv_pipeline.periods import Span
 from clv_pipeline.project import Project
 from clv_pipeline.questions.fresh import fresh_context
-from clv_pipeline.quoting import listed, shown
 from clv_pipeline.report.facts import Earnings, currency, earnings
 from clv_pipeline.steps.context import Context
 from clv_pipeline.steps.forecast import stored_forecaster
-from clv_pipeline.text import money
 from clv_pipeline.warehouse.connection import Row, as_users_see_it, records
 from clv_pipeline.warehouse.coverage import covered_through
 from clv_pipeline.warehouse.links import SURVIVORS

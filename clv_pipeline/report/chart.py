@@ -8,10 +8,10 @@ import textwrap
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from clv_pipeline.common.text import printable
 from clv_pipeline.report.axes import Spec
 from clv_pipeline.report.plots import Plot
 from clv_pipeline.report.theme import CONFIG, VEGA_LITE
-from clv_pipeline.text import printable
 
 if TYPE_CHECKING:
     import altair

@@ -16,12 +16,12 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 from markupsafe import Markup
 
+from clv_pipeline.common.text import printable
 from clv_pipeline.report import words
 from clv_pipeline.report.downloads import Download
 from clv_pipeline.report.privacy import masked
 from clv_pipeline.report.theme import CONFIG
 from clv_pipeline.report.words import money
-from clv_pipeline.text import printable
 
 TEMPLATES, VENDOR = Path(__file__).with_name("templates"), Path(__file__).with_name("vendor")
 LONGEST_TEXT = 500  # so that no id or file name can bloat the page

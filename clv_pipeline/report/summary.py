@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from duckdb import DuckDBPyConnection
 
+from clv_pipeline.common.text import columns, money
 from clv_pipeline.periods import PERIOD_NAMES, Timeline
 from clv_pipeline.report import facts
 from clv_pipeline.settings import Settings
-from clv_pipeline.text import columns, money
 from clv_pipeline.warehouse.builds import standing
 from clv_pipeline.warehouse.connection import Row, records
 from clv_pipeline.warehouse.coverage import covered_through, stragglers

@@ -3,8 +3,8 @@
 import re
 from datetime import date
 
-from clv_pipeline import text as terminal
 from clv_pipeline.catalog import catalog
+from clv_pipeline.common import text as terminal
 
 MODELS = {
     "forecast": "The forecast",

@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from clv_pipeline.common.quoting import listed
 from clv_pipeline.errors import NotEnoughData
 from clv_pipeline.models.forecast.outcome import LIFETIME_DAYS
 from clv_pipeline.models.revenue.acquisition import Cohorts
 from clv_pipeline.models.revenue.newcomers import Newcomer, opening_days
 from clv_pipeline.models.tuning import TUNING
 from clv_pipeline.periods import DAY, EPOCH, MONTH
-from clv_pipeline.quoting import listed
 from clv_pipeline.report.facts import earnings
 from clv_pipeline.steps.context import Context, Rows
 from clv_pipeline.steps.forecast import one_offs, sample, stored_model

@@ -26,11 +26,11 @@ import pandas as pd
 from duckdb import DuckDBPyConnection
 
 from clv_pipeline.catalog import catalog
-from clv_pipeline.dimensions import ATTRIBUTES, OF_LINES
-from clv_pipeline.frames import as_pandas
+from clv_pipeline.common.frames import as_pandas
+from clv_pipeline.common.quoting import quoted
+from clv_pipeline.intake.dimensions import ATTRIBUTES, OF_LINES
 from clv_pipeline.models.history import BATCH_CUSTOMERS, History
 from clv_pipeline.periods import Calendar, Period, Timeline
-from clv_pipeline.quoting import quoted
 from clv_pipeline.settings import Settings
 from clv_pipeline.warehouse.views import apart_from, own_attributes
 

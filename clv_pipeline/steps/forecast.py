@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from pydantic import TypeAdapter
 
+from clv_pipeline.common.text import money
 from clv_pipeline.errors import ClvError
 from clv_pipeline.models.backtest import backtest
 from clv_pipeline.models.batches import score_each
@@ -26,7 +27,6 @@ from clv_pipeline.models.tuning import TUNING
 from clv_pipeline.periods import DAY, EPOCH, Period, Span, Timeline, day_number
 from clv_pipeline.report.facts import currency
 from clv_pipeline.steps.context import Context, Rows
-from clv_pipeline.text import money
 from clv_pipeline.warehouse.connection import scalar
 
 TESTED_CUSTOMERS = 10_000

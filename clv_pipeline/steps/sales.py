@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from clv_pipeline.catalog import catalog
-from clv_pipeline.quoting import quoted
+from clv_pipeline.common.quoting import quoted
 from clv_pipeline.steps.context import Context, Rows
 from clv_pipeline.warehouse import exchange
 from clv_pipeline.warehouse.connection import scalar

@@ -4,6 +4,7 @@ from datetime import date
 
 import pandas as pd
 
+from clv_pipeline.common.quoting import literal
 from clv_pipeline.models.batches import score_each
 from clv_pipeline.models.history import History
 from clv_pipeline.models.two_stage.model import TwoStageModel
@@ -12,7 +13,6 @@ from clv_pipeline.models.two_stage.screening import screen_attributes
 from clv_pipeline.models.two_stage.season import SEASON_CUSTOMERS
 from clv_pipeline.models.two_stage.window import Window
 from clv_pipeline.periods import DAY, Period
-from clv_pipeline.quoting import literal
 from clv_pipeline.steps.context import WITH_ATTRIBUTES, Context, Rows
 
 SCREENED_CUSTOMERS = 20_000

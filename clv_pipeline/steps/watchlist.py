@@ -3,11 +3,11 @@
 import pandas as pd
 
 from clv_pipeline.catalog import catalog
+from clv_pipeline.common.quoting import quoted
 from clv_pipeline.models.batches import score_each
 from clv_pipeline.models.history import History
 from clv_pipeline.models.watchlist import standings
 from clv_pipeline.periods import WEEK
-from clv_pipeline.quoting import quoted
 from clv_pipeline.steps.context import WITH_ATTRIBUTES, Context, Rows
 from clv_pipeline.steps.forecast import stored_model
 from clv_pipeline.warehouse.views import apart_from

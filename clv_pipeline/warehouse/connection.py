@@ -9,10 +9,10 @@ from typing import Any
 import duckdb
 from duckdb import DuckDBPyConnection
 
+from clv_pipeline.common.offline import empty_database
+from clv_pipeline.common.quoting import literal, quoted
 from clv_pipeline.errors import ClvError
-from clv_pipeline.offline import empty_database
 from clv_pipeline.project import Project
-from clv_pipeline.quoting import literal, quoted
 
 FORMAT_VERSION = 2
 # DuckDB 1.x, which BI tools embed, cannot open the newer storage versions.

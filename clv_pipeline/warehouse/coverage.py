@@ -4,9 +4,9 @@ from datetime import date
 
 from duckdb import DuckDBPyConnection
 
-from clv_pipeline.quoting import shown
-from clv_pipeline.stragglers import last_ordinary_day
+from clv_pipeline.common.quoting import shown
 from clv_pipeline.warehouse.connection import records, scalar
+from clv_pipeline.warehouse.stragglers import last_ordinary_day
 
 COUNTING = "(from store.sales where counts_from is not null and ended_by is null)"
 STORED_DAYS = f"select invoice_date, count(*) filter (amount >= 0) from {COUNTING} group by all"

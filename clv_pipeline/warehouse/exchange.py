@@ -4,9 +4,9 @@ from itertools import combinations
 
 from duckdb import DuckDBPyConnection
 
+from clv_pipeline.common.quoting import literal
 from clv_pipeline.errors import ClvError
 from clv_pipeline.intake.currency import same_currency
-from clv_pipeline.quoting import literal
 from clv_pipeline.warehouse.connection import records
 from clv_pipeline.warehouse.loads import current_loads
 

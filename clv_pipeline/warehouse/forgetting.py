@@ -7,10 +7,10 @@ from datetime import date
 
 from duckdb import DuckDBPyConnection
 
-from clv_pipeline.dimensions import OF_LINES
+from clv_pipeline.common.quoting import literal
 from clv_pipeline.errors import ClvError
+from clv_pipeline.intake.dimensions import OF_LINES
 from clv_pipeline.intake.ids import as_phone, canonical
-from clv_pipeline.quoting import literal
 from clv_pipeline.warehouse.connection import scalar
 from clv_pipeline.warehouse.coverage import COUNTING
 from clv_pipeline.warehouse.ledger.columns import writable

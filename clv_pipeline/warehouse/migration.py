@@ -6,10 +6,10 @@ from itertools import chain
 
 from duckdb import DuckDBPyConnection
 
+from clv_pipeline.common.quoting import literal
 from clv_pipeline.intake import layouts
 from clv_pipeline.intake.options import ReadOptions
 from clv_pipeline.intake.spelling import key
-from clv_pipeline.quoting import literal
 from clv_pipeline.warehouse.connection import (
     FORMAT_VERSION,
     create_store,

@@ -21,9 +21,9 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection
 from filelock import FileLock, Timeout
 
+from clv_pipeline.common.quoting import literal
 from clv_pipeline.errors import ClvError
 from clv_pipeline.project import Project, remove_folder
-from clv_pipeline.quoting import literal
 from clv_pipeline.warehouse.connection import (
     STORAGE,
     connect,

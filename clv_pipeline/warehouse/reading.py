@@ -13,9 +13,9 @@ from typing import Any
 import duckdb
 from duckdb import DuckDBPyConnection
 
+from clv_pipeline.common.quoting import literal, quoted, rows_text, shown
 from clv_pipeline.errors import ClvError
 from clv_pipeline.project import Project
-from clv_pipeline.quoting import literal, quoted, rows_text, shown
 from clv_pipeline.warehouse.connection import published, records, scalar, table_names
 
 XLSX_ROWS, XLSX_CHARACTERS = 1_048_575, 32_767

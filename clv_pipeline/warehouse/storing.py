@@ -8,6 +8,7 @@ from datetime import datetime
 
 from duckdb import DuckDBPyConnection
 
+from clv_pipeline.common.quoting import column_option, shown
 from clv_pipeline.errors import ClvError, UnreadableFile
 from clv_pipeline.intake.customers import read_customers
 from clv_pipeline.intake.dates import IMPLAUSIBLE_GAP_DAYS
@@ -17,7 +18,6 @@ from clv_pipeline.intake.rates import read_rates
 from clv_pipeline.intake.reading import Reading
 from clv_pipeline.intake.sales import read_sales
 from clv_pipeline.intake.spend import read_spend
-from clv_pipeline.quoting import column_option, shown
 from clv_pipeline.warehouse.connection import scalar
 from clv_pipeline.warehouse.exchange import daily_rates
 from clv_pipeline.warehouse.ledger.posting import make_way, post

@@ -13,19 +13,19 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
+from clv_pipeline.common.quoting import literal
 from clv_pipeline.errors import ClvError
 from clv_pipeline.intake.database import Query
 from clv_pipeline.intake.options import ReadOptions
 from clv_pipeline.intake.reading import Reading
 from clv_pipeline.periods import DAY
-from clv_pipeline.quoting import literal
 from clv_pipeline.settings import Database
-from clv_pipeline.stragglers import last_ordinary_day
 from clv_pipeline.warehouse.connection import scalar
 from clv_pipeline.warehouse.ledger.posting import contents, make_way, post
 from clv_pipeline.warehouse.ledger.statement import Statement, lay_out
 from clv_pipeline.warehouse.loads import DATABASE, Load, Upload, current_loads, record, statement_of
 from clv_pipeline.warehouse.storing import all_or_nothing, check_rates, new_load, read_incoming
+from clv_pipeline.warehouse.stragglers import last_ordinary_day
 
 log = logging.getLogger(__name__)
 

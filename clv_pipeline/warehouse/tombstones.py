@@ -5,11 +5,11 @@ from collections.abc import Iterable
 
 from duckdb import DuckDBPyConnection
 
-from clv_pipeline.dimensions import ATTRIBUTES, CONTACTS
+from clv_pipeline.common.quoting import literal, quoted
 from clv_pipeline.intake import layouts
+from clv_pipeline.intake.dimensions import ATTRIBUTES, CONTACTS
 from clv_pipeline.intake.ids import as_email, as_phone, canonical
 from clv_pipeline.intake.spelling import key
-from clv_pipeline.quoting import literal, quoted
 from clv_pipeline.warehouse.connection import scalar
 
 PERSONAL = (*ATTRIBUTES, "accepts_marketing", "kept")

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from duckdb import DuckDBPyConnection
 
 from clv_pipeline.catalog import Table, catalog
-from clv_pipeline.quoting import literal, quoted
+from clv_pipeline.common.quoting import literal, quoted
 from clv_pipeline.warehouse.connection import drop_tables
 from clv_pipeline.warehouse.loads import current_loads
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from clv_pipeline.simulate import Shop
+from clv_pipeline.models.simulate import Shop
 from tests.browsing import HOSTILE
 from tests.support import build, command, refresh, save
 

@@ -12,8 +12,8 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
+from clv_pipeline.common.text import money
 from clv_pipeline.questions.budget import budget
-from clv_pipeline.text import money
 from tests.browsing import (
     DESKTOP,
     HOSTILE,

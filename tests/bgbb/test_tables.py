@@ -8,7 +8,7 @@ from pytest import approx
 
 from clv_pipeline.catalog import catalog
 from clv_pipeline.models.bgbb import Parameters
-from clv_pipeline.simulate import Shop
+from clv_pipeline.models.simulate import Shop
 from tests.support import build, notes, query
 
 TABLES = [table.name for table in catalog().values() if table.group == "bgbb"]

@@ -8,8 +8,8 @@ import pandas as pd
 from dagster._core.definitions.run_request import InstigatorType
 
 from clv_pipeline.defs.instance import project_instance
+from clv_pipeline.models.simulate import Shop
 from clv_pipeline.project import Project
-from clv_pipeline.simulate import Shop
 from tests.defs.serving import serving, wait_until
 from tests.support import assert_same_tables, build, query, save
 

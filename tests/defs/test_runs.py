@@ -13,8 +13,8 @@ from clv_pipeline.defs.instance import project_instance, run_in_dagster
 from clv_pipeline.defs.jobs import GO_ON
 from clv_pipeline.engine import scheduling
 from clv_pipeline.engine.request import Request
+from clv_pipeline.models.simulate import Shop
 from clv_pipeline.project import Project
-from clv_pipeline.simulate import Shop
 from clv_pipeline.warehouse import inbox
 from tests.support import assert_same_tables, build, clv, query, save
 

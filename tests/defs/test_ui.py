@@ -11,8 +11,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from clv_pipeline.catalog import catalog, stages
 from clv_pipeline.defs.instance import project_instance
+from clv_pipeline.models.simulate import Shop
 from clv_pipeline.project import Project
-from clv_pipeline.simulate import Shop
 from clv_pipeline.warehouse.publishing import working_copy
 from tests.defs.serving import PATIENCE, graphql, serving, wait_until
 from tests.support import clv, query, save

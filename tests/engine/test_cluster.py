@@ -15,8 +15,8 @@ from distributed import Client, LocalCluster
 from clv_pipeline.catalog import catalog
 from clv_pipeline.engine import cluster, share
 from clv_pipeline.errors import ClvError, NotEnoughData
+from clv_pipeline.models.simulate import Shop
 from clv_pipeline.project import Project
-from clv_pipeline.simulate import Shop
 from tests.support import assert_same_tables, build, notes, query, refresh, save
 
 OPTIONS = {"period": "month", "horizon": "6 months"}

@@ -9,8 +9,8 @@ import pytest
 
 from clv_pipeline.catalog import catalog
 from clv_pipeline.cli.answer import print_answer
+from clv_pipeline.models.simulate import Shop
 from clv_pipeline.project import Project
-from clv_pipeline.simulate import Shop
 from tests.support import build, notes, query, refresh
 
 DAYS = pd.date_range("2023-01-01", "2024-06-30")

@@ -9,8 +9,8 @@ from clv_pipeline.catalog import METHODS, stages
 from clv_pipeline.engine import scheduling
 from clv_pipeline.engine.failures import standing_failures
 from clv_pipeline.errors import ClvError
+from clv_pipeline.models.simulate import Shop
 from clv_pipeline.project import Project
-from clv_pipeline.simulate import Shop
 from tests.support import assert_same_tables, build, clv, contents, notes, query
 
 SALES = Shop(customers=200, months=9).sales()

@@ -14,8 +14,8 @@ from clv_pipeline.engine import recipes
 from clv_pipeline.engine.planning import plan
 from clv_pipeline.engine.request import Request
 from clv_pipeline.errors import ClvError
+from clv_pipeline.models.simulate import Shop
 from clv_pipeline.project import Project
-from clv_pipeline.simulate import Shop
 from clv_pipeline.warehouse.connection import published
 from tests.support import assert_same_tables, build, query, refresh, save
 

@@ -15,8 +15,8 @@ from clv_pipeline.models.backtest import later_revenue
 from clv_pipeline.models.forecast.customers import CustomerModel
 from clv_pipeline.models.forecaster import Forecaster
 from clv_pipeline.models.history import History
+from clv_pipeline.models.simulate import Shop
 from clv_pipeline.periods import DAY, MONTH, QUARTER, WEEK, YEAR, Span, day_number
-from clv_pipeline.simulate import Shop
 from tests.forecast.support import backtest, forecast, history_of
 
 HALF_YEAR = Span(6, "month")

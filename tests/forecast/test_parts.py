@@ -18,8 +18,8 @@ from clv_pipeline.models.forecast.shoppers import Projection
 from clv_pipeline.models.history import History
 from clv_pipeline.models.level.course import Course
 from clv_pipeline.models.level.trading import Trading
+from clv_pipeline.models.simulate import SEASON, Shop
 from clv_pipeline.models.tuning import Tuning
-from clv_pipeline.simulate import SEASON, Shop
 
 NO_BURST = [0.0] * (len(AGES) - 1)
 

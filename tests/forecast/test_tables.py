@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 from clv_pipeline.models import forecaster
-from clv_pipeline.simulate import Shop
+from clv_pipeline.models.simulate import Shop
 from clv_pipeline.steps import context
 from tests.support import build, notes, query
 

@@ -8,8 +8,8 @@ from pytest import approx
 from clv_pipeline.models.forecaster import Forecaster
 from clv_pipeline.models.history import History
 from clv_pipeline.models.level.trading import Trading
+from clv_pipeline.models.simulate import Shop
 from clv_pipeline.periods import QUARTER, YEAR, day_number
-from clv_pipeline.simulate import Shop
 from tests.forecast.support import backtest, forecast
 
 

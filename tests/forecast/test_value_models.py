@@ -14,8 +14,8 @@ from clv_pipeline.models.forecaster import Forecaster
 from clv_pipeline.models.history import History
 from clv_pipeline.models.level.trading import Trading
 from clv_pipeline.models.rivals import BGBBRevenue, SameAsLastTime, TwoStageRevenue
+from clv_pipeline.models.simulate import Shop
 from clv_pipeline.periods import MONTH, QUARTER
-from clv_pipeline.simulate import Shop
 
 
 class LastQuarter:

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clv_pipeline.errors import ClvError
-from clv_pipeline.stragglers import last_ordinary_day
+from clv_pipeline.warehouse.stragglers import last_ordinary_day
 from tests.support import build, clv, query, save
 
 END = date(2024, 6, 28)

@@ -13,13 +13,13 @@ from playwright.sync_api import expect
 from clv_pipeline.app.server import application
 from clv_pipeline.catalog import catalog
 from clv_pipeline.engine.timeline import find_timeline
+from clv_pipeline.models.simulate import Shop
 from clv_pipeline.report import downloads
 from clv_pipeline.report.content import content
 from clv_pipeline.report.facts import segments
 from clv_pipeline.report.gallery import CHARTS
 from clv_pipeline.report.page import render
 from clv_pipeline.report.words import WARNINGS, sentence
-from clv_pipeline.simulate import Shop
 from clv_pipeline.warehouse.connection import connect, published, scalar
 from tests.browsing import HOSTILE, PHONE, assert_accessible, assert_fits, chromium, drawn, served, watched
 from tests.support import build, notes, query, save

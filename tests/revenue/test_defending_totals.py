@@ -6,9 +6,9 @@ import pytest
 from pytest import approx
 
 from clv_pipeline import ClvError
+from clv_pipeline.common.offline import empty_database
 from clv_pipeline.intake.events import read_events
 from clv_pipeline.intake.options import ReadOptions
-from clv_pipeline.offline import empty_database
 from tests.forecast.support import START, TODAY, shoppers
 from tests.support import build, notes, query
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from clv_pipeline.simulate import CHANNELS, Shop
+from clv_pipeline.models.simulate import CHANNELS, Shop
 from tests.support import build, notes, query
 
 TABLES = ["revenue_by_month", "revenue_forecast", "revenue_totals", "new_customer_value"]

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from clv_pipeline.catalog import catalog
-from clv_pipeline.simulate import Shop
+from clv_pipeline.models.simulate import Shop
 from tests.support import build, notes, query
 
 TABLES = [name for name, table in catalog().items() if table.group == "segments"]

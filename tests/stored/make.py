@@ -14,7 +14,7 @@ import pandas as pd
 
 from clv_pipeline.catalog import catalog
 from clv_pipeline.intake.options import ReadOptions
-from clv_pipeline.simulate import Shop
+from clv_pipeline.models.simulate import Shop
 from clv_pipeline.warehouse import inbox
 from clv_pipeline.warehouse.connection import FORMAT_VERSION, published, records
 from clv_pipeline.warehouse.publishing import working_copy

@@ -9,11 +9,11 @@ import pytest
 
 from clv_pipeline.errors import NotEnoughData
 from clv_pipeline.models.history import History
+from clv_pipeline.models.simulate import Shop
 from clv_pipeline.models.two_stage.model import TwoStageModel
 from clv_pipeline.models.two_stage.samples import draw_samples
 from clv_pipeline.models.two_stage.window import Window
 from clv_pipeline.periods import MONTH, YEAR, Calendar
-from clv_pipeline.simulate import Shop
 
 END = date(2024, 12, 31)
 

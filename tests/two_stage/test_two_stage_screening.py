@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from clv_pipeline.models.history import History
+from clv_pipeline.models.simulate import Shop
 from clv_pipeline.models.two_stage.screening import screen_attributes
 from clv_pipeline.periods import YEAR
-from clv_pipeline.simulate import Shop
 
 TODAY, YEARS_AGO = date(2025, 12, 31), date(2023, 6, 30)
 rng = np.random.default_rng(0)

@@ -10,8 +10,8 @@ from sklearn.metrics import roc_auc_score
 from clv_pipeline.catalog import catalog
 from clv_pipeline.errors import ClvError
 from clv_pipeline.models.history import History
+from clv_pipeline.models.simulate import Shop
 from clv_pipeline.models.two_stage.model import TwoStageModel
-from clv_pipeline.simulate import Shop
 from tests.support import build, notes, query
 
 TABLES = [table.name for table in catalog().values() if table.group == "two_stage"]

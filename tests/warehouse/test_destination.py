@@ -16,8 +16,8 @@ from clv_pipeline.defs.factory import build_definitions
 from clv_pipeline.engine.planning import outcome_if_idle
 from clv_pipeline.engine.request import Request
 from clv_pipeline.errors import ClvError
+from clv_pipeline.models.simulate import Shop
 from clv_pipeline.project import Project
-from clv_pipeline.simulate import Shop
 from clv_pipeline.warehouse.deliveries import Delivery
 from clv_pipeline.warehouse.destination import write_table
 from tests.support import build, clv, query, refresh

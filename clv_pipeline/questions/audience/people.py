@@ -4,10 +4,10 @@ import re
 
 from duckdb import DuckDBPyConnection
 
+from clv_pipeline.common.quoting import quoted
 from clv_pipeline.intake import layouts
 from clv_pipeline.intake.ids import as_email, as_name, as_phone
 from clv_pipeline.intake.spelling import key, plain
-from clv_pipeline.quoting import quoted
 from clv_pipeline.warehouse.links import SURVIVORS
 from clv_pipeline.warehouse.loads import stored_tables
 from clv_pipeline.warehouse.views import own_attributes

@@ -10,15 +10,15 @@ import pandas as pd
 from duckdb import DuckDBPyConnection
 
 from clv_pipeline.catalog import catalog
+from clv_pipeline.common.offline import empty_database
+from clv_pipeline.common.quoting import quoted, shown
+from clv_pipeline.common.text import money
 from clv_pipeline.errors import ClvError
-from clv_pipeline.offline import empty_database
 from clv_pipeline.periods import Span
 from clv_pipeline.project import Project
 from clv_pipeline.questions.audience.people import DETAILS, contact_columns, people
 from clv_pipeline.questions.audience.platforms import PLATFORMS, country_code, standardised
 from clv_pipeline.questions.fresh import fresh_context
-from clv_pipeline.quoting import quoted, shown
-from clv_pipeline.text import money
 from clv_pipeline.warehouse.connection import as_users_see_it
 from clv_pipeline.warehouse.reading import confine, drafted, write_rows
 from clv_pipeline.warehouse.views import apart_from

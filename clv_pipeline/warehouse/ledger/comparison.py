@@ -11,9 +11,9 @@ from typing import Any, Literal
 
 from duckdb import DuckDBPyConnection
 
+from clv_pipeline.common.quoting import literal, shown
 from clv_pipeline.errors import ClvError
 from clv_pipeline.intake.ids import canonical
-from clv_pipeline.quoting import literal, shown
 from clv_pipeline.warehouse.connection import Row, records, scalar
 from clv_pipeline.warehouse.ledger.statement import Answer, Extent, Statement
 

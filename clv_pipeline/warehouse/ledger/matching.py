@@ -4,7 +4,7 @@ Two rows are one sale only on evidence. Each step pairs what the steps before it
 evidence to the weakest. Whatever stays unpaired counts, on either side.
 """
 
-from clv_pipeline.quoting import literal
+from clv_pipeline.common.quoting import literal
 from clv_pipeline.warehouse.ledger.comparison import (
     MEETING,
     NUMBERED,

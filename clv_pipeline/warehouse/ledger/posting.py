@@ -4,10 +4,10 @@ from typing import Literal
 
 from duckdb import DuckDBPyConnection
 
-from clv_pipeline.dimensions import CONTACTS, OF_LINES, OF_SALES
+from clv_pipeline.common.quoting import literal
+from clv_pipeline.intake.dimensions import CONTACTS, OF_LINES, OF_SALES
 from clv_pipeline.intake.money import MONEY
 from clv_pipeline.intake.writing import FLAGS
-from clv_pipeline.quoting import literal
 from clv_pipeline.warehouse.connection import scalar
 from clv_pipeline.warehouse.ledger.columns import widen, writable
 from clv_pipeline.warehouse.ledger.comparison import Comparison

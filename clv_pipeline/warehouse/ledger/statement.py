@@ -7,13 +7,13 @@ from typing import Literal
 import duckdb
 from duckdb import DuckDBPyConnection
 
-from clv_pipeline.dimensions import CONTACTS, OF_SALES
 from clv_pipeline.errors import ClvError
+from clv_pipeline.intake.dimensions import CONTACTS, OF_SALES
 from clv_pipeline.intake.money import MONEY
 from clv_pipeline.intake.numbers import LARGEST
 from clv_pipeline.intake.writing import FLAGS, LINE_COLUMNS, SALE_KEY
-from clv_pipeline.stragglers import ordinary_span
 from clv_pipeline.warehouse.connection import scalar
+from clv_pipeline.warehouse.stragglers import ordinary_span
 
 Answer = Literal["add", "replace"]
 _SUMS = {

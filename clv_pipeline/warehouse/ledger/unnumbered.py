@@ -2,7 +2,7 @@
 
 from datetime import date
 
-from clv_pipeline.quoting import literal
+from clv_pipeline.common.quoting import literal
 from clv_pipeline.warehouse.connection import Row
 from clv_pipeline.warehouse.ledger.comparison import NUMBERED, SAME_TIME, SEVERAL, UNNUMBERED, Comparison
 from clv_pipeline.warehouse.ledger.runs import NO_CHANCE, run_length, share_equal

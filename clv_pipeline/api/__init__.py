@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import pyarrow.parquet as pq
 from pydantic import ValidationError
 
+from clv_pipeline.api.result import Result
+from clv_pipeline.common.frames import Frame, as_arrow, is_frame
 from clv_pipeline.engine.planning import outcome_if_idle
 from clv_pipeline.engine.request import Request
 from clv_pipeline.engine.run import run
 from clv_pipeline.errors import ClvError
-from clv_pipeline.frames import Frame, as_arrow, is_frame
 from clv_pipeline.intake.options import ROLES, DateOrder, DecimalMark, Meaning
 from clv_pipeline.project import Project, remove_folder
-from clv_pipeline.result import Result
 from clv_pipeline.settings import Settings
 from clv_pipeline.warehouse.connection import plain_errors
 

@@ -13,12 +13,12 @@ import duckdb
 import pandas as pd
 
 from clv_pipeline.catalog import catalog
+from clv_pipeline.common.text import printable
 from clv_pipeline.engine.timeline import built_timeline
 from clv_pipeline.errors import ClvError
 from clv_pipeline.periods import Timeline
 from clv_pipeline.project import Project, remove_folder
 from clv_pipeline.report.summary import Heading, summary
-from clv_pipeline.text import printable
 from clv_pipeline.warehouse.builds import standing_warnings
 from clv_pipeline.warehouse.connection import published, table_names
 from clv_pipeline.warehouse.reading import export_table, in_order
