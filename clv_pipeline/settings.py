@@ -1,7 +1,11 @@
-"""A project's settings, as saved in its `clv.toml`."""
+"""A project's settings, as saved in its `clv.toml`.
+
+A field of `Settings` that is marked with `Option` is also an option of `clv run` and a keyword of `analyze`.
+"""
 
 import re
 from collections.abc import Collection
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -111,22 +115,51 @@ class Destination(Section):
     """What goes before each table's name there."""
 
 
+@dataclass(frozen=True)
+class Option:
+    """How `--help` describes a setting."""
+
+    metavar: str
+    help: str
+    unset: str = ""
+    """What holds without a value. Only a setting whose default is empty needs it."""
+
+
 class Settings(Section):
-    period: Annotated[Span, PlainValidator(_period), PlainSerializer(PERIOD_NAMES.get)] | None = None
-    """Chosen from the data at the first run when not given."""
-    year_start: int = Field(1, ge=1, le=12)
-    horizon: Annotated[Span, PlainValidator(_horizon), PlainSerializer(str)] = YEAR
-    discount_rate: float = Field(0.10, ge=0, le=1)
-    """Per year."""
-    margin: float | None = Field(None, gt=0, le=1)
-    """The share of revenue that is profit, for invoices without a cost. When not given it is that of the
-    invoices with one so far, and 1 if there are none."""
-    currency: Annotated[str, PlainValidator(_currency)] | None = None
-    """That of every amount in the tables. When not given, all sales must be in one."""
-    segments: Annotated[int | Literal["elbow"], PlainValidator(_segments)] = 6
-    memory_limit: Annotated[str, PlainValidator(_size)] = "6 GB"
-    dask: str = ""
-    """The address of a Dask scheduler for the per-customer work; empty for none."""
+    period: Annotated[
+        Annotated[Span, PlainValidator(_period), PlainSerializer(PERIOD_NAMES.get)] | None,
+        Option("LENGTH", 'week, month, "2 months", quarter or year.', unset="from the data"),
+    ] = None
+    year_start: Annotated[
+        int, Field(ge=1, le=12), Option("MONTH", "The month, 1 to 12, that periods count from.")
+    ] = 1
+    horizon: Annotated[
+        Span,
+        PlainValidator(_horizon),
+        PlainSerializer(str),
+        Option("SPAN", "How far ahead to forecast, in weeks, months or years."),
+    ] = YEAR
+    discount_rate: Annotated[
+        float, Field(ge=0, le=1), Option("RATE", "The yearly rate at which future profit is discounted.")
+    ] = 0.10
+    margin: Annotated[
+        float | None,
+        Field(gt=0, le=1),
+        Option("SHARE", "Profit's share of revenue, where no cost is given.", unset="from the costs, or 1"),
+    ] = None
+    currency: Annotated[
+        Annotated[str, PlainValidator(_currency)] | None,
+        Option("CODE", "The currency to report in.", unset="the sales' one"),
+    ] = None
+    segments: Annotated[
+        int | Literal["elbow"], PlainValidator(_segments), Option("K", 'How many segments, or "elbow".')
+    ] = 6
+    memory_limit: Annotated[
+        str, PlainValidator(_size), Option("SIZE", "Beyond this, work spills to disk.")
+    ] = "6 GB"
+    dask: Annotated[str, Option("ADDRESS", 'The Dask scheduler of a cluster; "" for none.', unset="none")] = (
+        ""
+    )
     schedule: Schedule = Schedule()
     database: Database | None = None
     destination: Destination | None = None
@@ -160,9 +193,13 @@ class Settings(Section):
         return TypeAdapter(ByteSize).validate_python(self.memory_limit)
 
     @classmethod
-    def given(cls, arguments: dict[str, Any]) -> dict[str, Any]:
-        """Those of a function's arguments that are settings, and are not None."""
-        return {name: value for name in cls.model_fields if (value := arguments.get(name)) is not None}
+    def options(cls) -> dict[str, Option]:
+        return {
+            name: mark
+            for name, field in cls.model_fields.items()
+            for mark in field.metadata
+            if isinstance(mark, Option)
+        }
 
     def with_changes(self, changes: dict[str, Any]) -> Self:
         return self.parse(self.plain() | changes)

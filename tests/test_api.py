@@ -206,9 +206,12 @@ def test_an_estimator_refuses_untidy_sales(bad):
 
 
 @pytest.mark.parametrize("interface", [analyze, building.run])
-def test_every_setting_is_an_option(interface):
-    assert Settings.model_fields.keys() - inspect.signature(interface).parameters.keys() == {
-        "schedule",
-        "database",
-        "destination",
-    }
+def test_every_setting_but_the_sections_is_an_option(interface):
+    missing = Settings.model_fields.keys() - inspect.signature(interface).parameters.keys()
+    assert missing == {"schedule", "database", "destination"}
+
+
+@pytest.mark.parametrize("keyword", ["horizen", "schedule"])
+def test_an_unknown_keyword_is_refused_with_the_settings(keyword):
+    with pytest.raises(TypeError, match=f"'{keyword}'. The settings are period, .*horizon"):
+        analyze(TINY, **{keyword: None})

@@ -5,6 +5,7 @@ import tempfile
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
@@ -42,29 +43,26 @@ def analyze(
     merge: Data | None = None,
     statuses: Mapping[str, Meaning] | None = None,
     timezone: str | None = None,
-    currency: str | None = None,
     rates: Data | None = None,
     events: Data | None = None,
     spend: Data | None = None,
     keep: Sequence[str] = (),
     doubtful: Literal["add", "replace"] | None = None,
-    period: str | None = None,
-    year_start: int | None = None,
-    horizon: str | None = None,
-    discount_rate: float | None = None,
-    margin: float | None = None,
-    segments: int | str | None = None,
-    memory_limit: str | None = None,
-    dask: str | None = None,
     models: Mapping[str, "ValueModel"] | None = None,
+    **settings: Any,
 ) -> Result:
     """Load the sales, build every table, and return them. The arguments are the options of `clv run`.
 
     `sales` is a pandas, Polars, Arrow or DuckDB frame, a file, a folder or a pattern, or a list of them. Without
     `project`, the work is kept in a temporary folder for as long as the result lives. Bad input raises `ClvError`.
     `models` are your own, by name, and are tested beside ours in `forecast_backtest`.
+    `settings`, such as `horizon` and `margin`, are saved in the project. None leaves one as it is.
     """
-    settings = Settings.given(locals())
+    if unknown := settings.keys() - Settings.options().keys():
+        raise TypeError(
+            f"analyze() got an unexpected keyword argument {min(unknown)!r}. "
+            f"The settings are {', '.join(Settings.options())}."
+        )
     if unknown := set(columns or ()) - set(ROLES):
         raise ClvError(f"columns maps a role to a header. {min(unknown)!r} is not one of {', '.join(ROLES)}.")
     target = Project.at(project or tempfile.mkdtemp(prefix="clv-"))
@@ -105,7 +103,7 @@ def analyze(
                 doubtful=doubtful,
                 source=source,
                 complete_through=complete_through,
-                settings=settings,
+                settings={name: value for name, value in settings.items() if value is not None},
                 as_of=as_of,
             )
             outcome = outcome_if_idle(target, request) or run(target, request)
@@ -121,6 +119,16 @@ def analyze(
         if not project:
             remove_folder(target.folder)
         raise
+
+
+def _with_settings(declared: Signature) -> Signature:
+    """With `**settings` spelt out, for `help` and a notebook's completion."""
+    *named, _ = declared.parameters.values()
+    settings = (Parameter(name, Parameter.KEYWORD_ONLY, default=None) for name in Settings.options())
+    return declared.replace(parameters=[*named, *settings])
+
+
+analyze.__signature__ = _with_settings(signature(analyze))  # type: ignore[attr-defined]
 
 
 def open_project(project: str | Path | None = None) -> Result:

@@ -7,6 +7,7 @@ import typer
 
 from clv_pipeline.cli.options import ProjectOption
 from clv_pipeline.cli.terminal import say
+from clv_pipeline.project import Project
 
 
 def audience(
@@ -47,7 +48,6 @@ def audience(
     clv audience --where "watchlist_status = 'late'" --holdout 0.2 --output late.csv
     clv audience --where "lifetime_value > 500" --format meta --output best.csv
     """
-    from clv_pipeline.project import Project
     from clv_pipeline.questions.audience import selection
 
     found = selection.audience(

@@ -9,6 +9,7 @@ import typer
 from clv_pipeline.cli.options import ProjectOption
 from clv_pipeline.cli.terminal import say
 from clv_pipeline.common.text import columns, money
+from clv_pipeline.project import Project
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,7 +46,6 @@ def budget(
     clv budget --year 2025 --by country --output budget.xlsx
     clv budget --scenario price=+8% --scenario retention=-10%
     """
-    from clv_pipeline.project import Project
     from clv_pipeline.questions import budget as step
 
     found = step.budget(Project.at(project), year, by, scenario or [])

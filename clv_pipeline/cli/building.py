@@ -3,88 +3,33 @@
 import tempfile
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from clv_pipeline.cli.options import (
-    ColumnOption,
-    CompleteThroughOption,
-    CurrencyOption,
-    CustomersOption,
-    DateOrderOption,
-    DecimalOption,
-    DoubtfulOption,
-    EventsOption,
-    KeepOption,
-    MergeOption,
-    ProjectOption,
-    RatesOption,
-    SourceOption,
-    SpendOption,
-    StatusOption,
-    TimezoneOption,
-    day_option,
-    read_options,
-    setting_option,
-)
+from clv_pipeline.cli.files import file_options
+from clv_pipeline.cli.options import ProjectOption, day_option, setting_options, with_groups
 from clv_pipeline.cli.terminal import progress, say
 from clv_pipeline.errors import ClvError
+from clv_pipeline.project import Project
+from clv_pipeline.settings import Settings
 
 if TYPE_CHECKING:
     from clv_pipeline.engine.outcome import Outcome
     from clv_pipeline.engine.request import Request
-    from clv_pipeline.project import Project
 
 DEMO_SOURCE = "simulated shop"
-Files = Annotated[
-    list[Path] | None,
-    typer.Argument(metavar="FILE", help="Sales files, oldest first; or folders or patterns."),
-]
 
 
+@with_groups(files=file_options, settings=setting_options(*Settings.options()))
 def run(
-    files: Files = None,
+    *,
     project: ProjectOption = None,
     as_of: Annotated[
         date | None, day_option(help="Answer as of this day, ignoring later sales. Not saved.")
     ] = None,
-    column: ColumnOption = None,
-    date_order: DateOrderOption = None,
-    decimal: DecimalOption = None,
-    customers: CustomersOption = None,
-    source: SourceOption = "",
-    complete_through: CompleteThroughOption = None,
-    merge: MergeOption = None,
-    status: StatusOption = None,
-    timezone: TimezoneOption = None,
-    currency: CurrencyOption = None,
-    rates: RatesOption = None,
-    events: EventsOption = None,
-    spend: SpendOption = None,
-    keep: KeepOption = None,
-    doubtful: DoubtfulOption = None,
-    period: Annotated[
-        str | None, setting_option("LENGTH", 'week, month, "2 months", quarter or year.', "from the data")
-    ] = None,
-    year_start: Annotated[
-        int | None, setting_option("MONTH", "The month, 1 to 12, that periods count from.", "1")
-    ] = None,
-    horizon: Annotated[
-        str | None, setting_option("SPAN", "How far ahead, in weeks, months or years.", "12 months")
-    ] = None,
-    discount_rate: Annotated[float | None, setting_option("RATE", "Per year.", "0.10")] = None,
-    margin: Annotated[
-        float | None,
-        setting_option("SHARE", "Profit's share of revenue, where no cost is given.", "from the costs, or 1"),
-    ] = None,
-    segments: Annotated[str | None, setting_option("K", 'How many segments, or "elbow".', "6")] = None,
-    memory_limit: Annotated[
-        str | None, setting_option("SIZE", "Beyond this, work spills to disk.", "6 GB")
-    ] = None,
-    dask: Annotated[
-        str | None, setting_option("ADDRESS", 'A Dask scheduler to score on; "" for none.', "none")
-    ] = None,
+    files: dict[str, Any],
+    settings: dict[str, str],
 ) -> None:
     """Load the files, build whatever is missing or stale, and print the answer.
 
@@ -95,44 +40,16 @@ def run(
     clv run --as-of 2024-06-30
     """
     from clv_pipeline.engine.request import Request
-    from clv_pipeline.project import Project
-    from clv_pipeline.settings import Settings
 
-    request = Request(
-        files=files or [],
-        customers=customers,
-        read=read_options(column, date_order, decimal, keep, status, timezone),
-        merge=merge,
-        rates=rates,
-        events=events,
-        spend=spend,
-        doubtful=doubtful,
-        source=source,
-        complete_through=complete_through,
-        settings=Settings.given(locals()),
-        as_of=as_of,
-    )
-    _answer(Project.at(project), request)
+    _answer(Project.at(project), Request(**files, settings=settings, as_of=as_of))
 
 
+@with_groups(files=file_options, settings=setting_options("currency"))
 def load(
-    files: Files = None,
+    *,
     project: ProjectOption = None,
-    column: ColumnOption = None,
-    date_order: DateOrderOption = None,
-    decimal: DecimalOption = None,
-    customers: CustomersOption = None,
-    source: SourceOption = "",
-    complete_through: CompleteThroughOption = None,
-    merge: MergeOption = None,
-    status: StatusOption = None,
-    timezone: TimezoneOption = None,
-    currency: CurrencyOption = None,
-    rates: RatesOption = None,
-    events: EventsOption = None,
-    spend: SpendOption = None,
-    keep: KeepOption = None,
-    doubtful: DoubtfulOption = None,
+    files: dict[str, Any],
+    settings: dict[str, str],
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Say what would be loaded, and write nothing.")
     ] = False,
@@ -147,24 +64,10 @@ def load(
     """
     from clv_pipeline.catalog import LOAD, stages
     from clv_pipeline.engine.request import Request
-    from clv_pipeline.project import Project
 
-    if not (files or customers or merge or rates or events or spend):
+    request = Request(**files, settings=settings, tables=stages()[LOAD])
+    if not request.uploads:
         raise ClvError("Name a file to load: clv load FILE")
-    request = Request(
-        files=files or [],
-        customers=customers,
-        read=read_options(column, date_order, decimal, keep, status, timezone),
-        merge=merge,
-        rates=rates,
-        events=events,
-        spend=spend,
-        doubtful=doubtful,
-        source=source,
-        complete_through=complete_through,
-        settings={"currency": currency} if currency else {},
-        tables=stages()[LOAD],
-    )
     if dry_run:
         from clv_pipeline.engine.run import rehearse
 
@@ -190,7 +93,6 @@ def backfill(
     """
     from clv_pipeline.catalog import catalog
     from clv_pipeline.engine.request import Request
-    from clv_pipeline.project import Project
 
     tables = [table.name for table in catalog().values() if table.partitioned]
     outcome = execute(Project.at(project), Request(tables=tables, periods=(first, last)))
@@ -212,7 +114,6 @@ def demo(
     """
     from clv_pipeline.engine.request import Request
     from clv_pipeline.models.simulate import Shop
-    from clv_pipeline.project import Project
     from clv_pipeline.warehouse.connection import published
     from clv_pipeline.warehouse.loads import all_loads
 
@@ -229,13 +130,13 @@ def demo(
         _answer(target, Request(files=[path], source=DEMO_SOURCE))
 
 
-def execute(project: "Project", request: "Request") -> "Outcome":
+def execute(project: Project, request: "Request") -> "Outcome":
     outcome = attempt(project, request)
     outcome.raise_failures()
     return outcome
 
 
-def attempt(project: "Project", request: "Request") -> "Outcome":
+def attempt(project: Project, request: "Request") -> "Outcome":
     """Carry out a request and say what was loaded. Dagster is started only if there is work to do."""
     from clv_pipeline.engine.planning import outcome_if_idle
 
@@ -259,7 +160,7 @@ def _describe_loads(outcome: "Outcome", verb: str = "Loaded") -> None:
         say(line, bold=isinstance(line, Heading))
 
 
-def _answer(project: "Project", request: "Request") -> None:
+def _answer(project: Project, request: "Request") -> None:
     from clv_pipeline.catalog import METHODS, stages
     from clv_pipeline.cli.answer import print_answer
 

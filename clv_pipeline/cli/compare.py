@@ -6,9 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from clv_pipeline.cli.options import ProjectOption, day_option, read_options
+from clv_pipeline.cli.files import named_columns
+from clv_pipeline.cli.options import ProjectOption, day_option
 from clv_pipeline.cli.terminal import say
 from clv_pipeline.common.text import columns
+from clv_pipeline.intake.options import ReadOptions
+from clv_pipeline.project import Project
 
 if TYPE_CHECKING:
     from clv_pipeline.models.segments.comparison import Estimate
@@ -36,10 +39,9 @@ def compare(
     \b
     clv compare mailed.csv --from 2024-03-01
     """
-    from clv_pipeline.project import Project
     from clv_pipeline.questions import compare as step
 
-    comparison = step.compare(Project.at(project), groups_file, start, read_options(column, None, None))
+    comparison = step.compare(Project.at(project), groups_file, start, ReadOptions(named_columns(column)))
     _print_groups(comparison)
     _print_worth(comparison)
     _print_matrices(comparison)

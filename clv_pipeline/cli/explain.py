@@ -7,6 +7,7 @@ import typer
 from clv_pipeline.cli.options import ProjectOption
 from clv_pipeline.cli.terminal import say
 from clv_pipeline.common.text import columns, money
+from clv_pipeline.project import Project
 from clv_pipeline.report.words import chance
 
 if TYPE_CHECKING:
@@ -25,7 +26,6 @@ def explain(
     clv explain 17850
     clv explain ana@example.com
     """
-    from clv_pipeline.project import Project
     from clv_pipeline.questions import explain as step
 
     found = step.explain(Project.at(project), customer)

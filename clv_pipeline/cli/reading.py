@@ -15,6 +15,7 @@ import typer
 from clv_pipeline.cli.options import ProjectOption
 from clv_pipeline.cli.terminal import complain, say
 from clv_pipeline.common.text import columns, printable
+from clv_pipeline.project import Project
 
 TABLE_ROWS = 200
 
@@ -33,7 +34,6 @@ def query(
     clv query "from customer_value order by lifetime_value desc limit 10"
     clv query "select * from segment_forecast" --format csv > forecast.csv
     """
-    from clv_pipeline.project import Project
     from clv_pipeline.warehouse.reading import user_query
 
     printers = {"table": _print_table, "csv": _print_csv, "json": _print_json}
@@ -57,7 +57,6 @@ def export(
     clv export customer_value --output customers.xlsx
     clv export win_back --top 100 --output list.xlsx
     """
-    from clv_pipeline.project import Project
     from clv_pipeline.warehouse.reading import export_table
 
     count, notes = export_table(Project.at(project), table, output, top)

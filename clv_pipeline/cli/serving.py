@@ -15,6 +15,7 @@ import typer
 from clv_pipeline.cli.options import ProjectOption
 from clv_pipeline.cli.terminal import say
 from clv_pipeline.errors import ClvError
+from clv_pipeline.project import PROJECT_VARIABLE, Project
 
 LOOPBACK = "127.0.0.1"
 
@@ -32,7 +33,6 @@ def serve(port: PortOption = 8050, project: ProjectOption = None) -> None:
         import uvicorn
 
         from clv_pipeline.app.server import application
-        from clv_pipeline.project import Project
 
         gc.freeze()  # a server lives long, so it must collect often, but need not walk the libraries
         gc.set_threshold(10_000)
@@ -52,7 +52,6 @@ def ui(port: PortOption = 3000, project: ProjectOption = None) -> None:
     """
     from clv_pipeline.defs.instance import project_instance
     from clv_pipeline.defs.pictures import add_pictures
-    from clv_pipeline.project import PROJECT_VARIABLE, Project
     from clv_pipeline.report.gallery import DRAW_VARIABLE
 
     target = Project.at(project)

@@ -1,7 +1,7 @@
 """The commands for looking after a project: its state, and taking back a load or a customer."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -9,9 +9,7 @@ from clv_pipeline.cli.building import attempt
 from clv_pipeline.cli.options import ProjectOption
 from clv_pipeline.cli.terminal import say
 from clv_pipeline.errors import ClvError
-
-if TYPE_CHECKING:
-    from clv_pipeline.project import Project
+from clv_pipeline.project import Project
 
 
 def status(
@@ -26,7 +24,6 @@ def status(
     clv status
     """
     from clv_pipeline.cli.status import print_status
-    from clv_pipeline.project import Project
 
     if not print_status(Project.at(project)) and check:
         raise typer.Exit(1)
@@ -43,7 +40,6 @@ def unload(
     clv unload march-draft.csv
     """
     from clv_pipeline.engine.request import Request
-    from clv_pipeline.project import Project
 
     target = Project.at(project)
     outcome = attempt(target, Request(unload=load, tables=_built_tables(target)))
@@ -69,7 +65,6 @@ def forget(
     from clv_pipeline.defs.instance import project_instance
     from clv_pipeline.engine.request import Request
     from clv_pipeline.intake.ids import normalise_id
-    from clv_pipeline.project import Project
     from clv_pipeline.warehouse.deliveries import holding_forgotten
     from clv_pipeline.warehouse.publishing import old_copies
 
@@ -93,7 +88,7 @@ def forget(
     outcome.raise_failures()
 
 
-def _built_tables(project: "Project") -> list[str]:
+def _built_tables(project: Project) -> list[str]:
     from clv_pipeline.catalog import catalog
     from clv_pipeline.warehouse.connection import published
 

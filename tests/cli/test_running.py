@@ -73,7 +73,8 @@ def test_backfill_builds_the_models_of_earlier_periods(shop_copy):
         (["run", "--horizon", "soon"], "--horizon"),
         (["run", "--margin", "40"], "--margin"),
         (["run", "--discount-rate", "nan"], "--discount-rate"),
-        (["run", "--year-start", "13"], "--year-start"),
+        (["run", "--year-start", "April"], "--year-start cannot be 'April'"),
+        (["load", "--currency", "pounds sterling", "sales.csv"], "--currency"),
         (["run", "--as-of", "31/12/2023"], "2024-12-31"),
         (["run", "--as-of", "2001-01-01"], "no sales"),
         (["run", "--as-of", "9999-12-31"], "9999-12-31"),
@@ -89,6 +90,15 @@ def test_a_bad_option_is_named_and_changes_nothing(shop_copy, words, named):
     assert done.returncode
     assert named in done.stderr
     assert (shop_copy.warehouse.stat().st_mtime_ns, shop_copy.settings_file.read_text()) == before
+
+
+def test_the_help_gives_each_setting_with_its_default():
+    said = " ".join(clv("run", "--help").stdout.split())
+    assert (
+        "--horizon SPAN How far ahead to forecast, in weeks, months or years. Saved. [default: 12 months]"
+        in said
+    )
+    assert "Saved. [default: from the data]" in said
 
 
 def test_a_mistake_in_the_settings_file_is_named(shop_copy):
