@@ -1,15 +1,23 @@
-"""The data dictionary, from the catalog: `python -m clv_pipeline.dictionary > docs/data-dictionary.md`."""
+"""The tables in words: the main ones, and the data dictionary.
+
+python -m clv_pipeline.dictionary > docs/data-dictionary.md
+"""
 
 from collections.abc import Iterator
 
-from clv_pipeline.catalog import Scope, Table, catalog
+from clv_pipeline.catalog import MAIN_TABLES, Scope, Table, catalog
 
 _INTRODUCTION = """\
 # Data dictionary
 
-Generated from the tables' declarations by `python -m clv_pipeline.dictionary`. Each table is the Dagster asset of
-the same name. Besides the checks listed, each that holds rows of its own is checked for a unique grain and for
-valid values. A `?` after a type means that the column may be null."""
+This page describes every table and column. `python -m clv_pipeline.dictionary` generates it from the tables'
+declarations. Most questions need only the main tables:
+"""
+
+_CONVENTIONS = """
+Each table is the Dagster asset of the same name. A `?` after a type means that the column may be null. Besides the
+checks listed, a table that holds rows of its own is checked for a unique grain and for valid values.
+"""
 
 _BUILT = {
     Scope.LOADS: "Holds all that was loaded",
@@ -21,18 +29,33 @@ _BUILT = {
 }
 
 
+def main_tables() -> dict[str, str]:
+    """The first sentence of each one's description."""
+    return {name: catalog()[name].description.partition(". ")[0].rstrip(".") + "." for name in MAIN_TABLES}
+
+
+def main_first() -> list[str]:
+    """The names of all the tables."""
+    return list(dict.fromkeys([*MAIN_TABLES, *catalog()]))
+
+
 def dictionary() -> str:
-    groups: dict[str, list[Table]] = {}
-    for table in catalog().values():
-        groups.setdefault(table.group, []).append(table)
-    index = (
-        f"| {group} | {', '.join(f'[{t.name}](#{t.name})' for t in tables)} |"
-        for group, tables in groups.items()
-    )
-    lines = [_INTRODUCTION, "", "| Group | Tables |", "|---|---|", *index]
-    for tables in groups.values():
-        lines += (line for table in tables for line in _entry(table))
+    groups: dict[str, list[str]] = {}
+    for name, table in catalog().items():
+        if name not in MAIN_TABLES:
+            groups.setdefault(table.group, []).append(name)
+    lines = [_INTRODUCTION, "| Table | Holds |", "|---|---|"]
+    lines += (f"| {_link(name)} | {summary} |" for name, summary in main_tables().items())
+    lines += ["", "The others hold the detail and the evidence:", "", "| Asset group | Tables |", "|---|---|"]
+    lines += (f"| {group} | {', '.join(map(_link, names))} |" for group, names in groups.items())
+    lines.append(_CONVENTIONS.rstrip())
+    for names in (MAIN_TABLES, *groups.values()):
+        lines += (line for name in names for line in _entry(catalog()[name]))
     return "\n".join(lines) + "\n"
+
+
+def _link(name: str) -> str:
+    return f"[{name}](#{name})"
 
 
 def _entry(table: Table) -> Iterator[str]:

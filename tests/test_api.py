@@ -4,6 +4,7 @@ import subprocess
 import sys
 from datetime import date
 
+import dagster as dg
 import duckdb
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from sklearn.exceptions import NotFittedError
 
 import clv_pipeline
 from clv_pipeline import BGBB, ClvError, RFMSegments, TwoStageProfit, ValueForecast, analyze, open_project
-from clv_pipeline.catalog import catalog
+from clv_pipeline.catalog import MAIN_TABLES, catalog
 from clv_pipeline.cli import building
 from clv_pipeline.common.frames import as_pandas
 from clv_pipeline.settings import Settings
@@ -35,7 +36,7 @@ def test_a_frame_gives_the_numbers_of_the_command(result, shop_sales, tmp_path):
     path = save(shop_sales, tmp_path / "sales.csv")
     clv("run", path, "--project", tmp_path, "--period", "month", "--horizon", "6 months")
     opened = open_project(tmp_path)
-    assert opened.tables == result.tables == list(catalog())
+    assert sorted(opened.tables) == sorted(result.tables) == sorted(catalog())
     for name in set(result.tables) - {"report", "forecast_log", *LOAD_HISTORY}:
         pd.testing.assert_frame_equal(getattr(result, name), getattr(opened, name), rtol=1e-7, obj=name)
 
@@ -61,8 +62,17 @@ def test_the_result_shows_itself_and_offers_charts_reasons_and_files(result, tmp
     assert pd.read_csv(tmp_path / "list.csv").customer_id.tolist() == result.win_back.customer_id[:5].tolist()
     result.save_report(tmp_path / "report.html")
     assert (tmp_path / "report.html").read_text().lower().startswith("<!doctype html")
+
+
+def test_the_main_tables_come_first_in_python_and_are_tagged_in_dagster(result, tmp_path):
+    assert tuple(result.tables[: len(MAIN_TABLES)]) == MAIN_TABLES
     assert "customer_value" in dir(result)
-    assert not hasattr(result, "no_such_table")
+    assert ".revenue_by_month" in repr(result)
+    with pytest.raises(AttributeError, match=r"main tables are \.customer_value"):
+        _ = result.no_such_table
+    graph = clv_pipeline.build_definitions(tmp_path).resolve_asset_graph()
+    tagged = dg.AssetSelection.tag("main_table", "").resolve(graph)
+    assert {key.path[-1] for key in tagged} == set(MAIN_TABLES)
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING
 import duckdb
 import pandas as pd
 
-from clv_pipeline.catalog import catalog
+from clv_pipeline.catalog import MAIN_TABLES, catalog
 from clv_pipeline.common.text import printable
+from clv_pipeline.dictionary import main_first
 from clv_pipeline.engine.timeline import built_timeline
 from clv_pipeline.errors import ClvError
 from clv_pipeline.periods import Timeline
@@ -44,12 +45,13 @@ class Result:
         if is_temporary:
             weakref.finalize(self, _discard, project, self._con)
         self.settings = project.settings()
-        self.tables = [name for name in catalog() if name in table_names(self._con)]
-        """The names of the tables that have been built."""
+        built = table_names(self._con)
+        self.tables = [name for name in main_first() if name in built]
+        """The names of the tables that have been built, the main ones first."""
 
     def __getattr__(self, name: str) -> pd.DataFrame:
         if name not in catalog():
-            raise AttributeError(f"Result has no table or attribute {name!r}; `tables` lists the tables.")
+            raise AttributeError(f"Result has no table or attribute {name!r}. {_MAIN}")
         frame = self.__dict__[name] = self.query(in_order(self._con, name))
         return frame
 
@@ -146,7 +148,8 @@ class Result:
     def _lines(self) -> list[str]:
         if len(self.tables) < len(catalog()):
             return [f"\n{_UNBUILT}"]
-        return [type(line)(printable(line)) for line in summary(self._con, self.settings, self._timeline)]
+        lines = [*summary(self._con, self.settings, self._timeline), f"\n{_MAIN}"]
+        return [type(line)(printable(line)) for line in lines]
 
     @cached_property
     def _timeline(self) -> Timeline:
@@ -158,4 +161,5 @@ def _discard(project: Project, con: duckdb.DuckDBPyConnection) -> None:
     remove_folder(project.folder)
 
 
+_MAIN = f"The main tables are {', '.join(f'.{name}' for name in MAIN_TABLES)}. `.tables` lists them all."
 _UNBUILT = "The project's tables are not all built. Build them with `clv run`, or `analyze(project=...)`."

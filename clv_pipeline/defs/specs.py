@@ -2,11 +2,12 @@
 
 import dagster as dg
 
-from clv_pipeline.catalog import LOAD, Scope, Table, catalog
+from clv_pipeline.catalog import LOAD, MAIN_TABLES, Scope, Table, catalog
 from clv_pipeline.defs.site import Site
 from clv_pipeline.engine.recipes import recipe
 
 FILES, INBOX, DATABASE = "sales_files", "sales_inbox", "sales_database"
+MAIN_TAG = "main_table"
 SOURCES = {
     FILES: "The files given to `clv run` and `clv load`.",
     INBOX: "The files dropped into the project's `inbox` folder.",
@@ -53,6 +54,7 @@ def asset_spec(site: Site, table: Table) -> dg.AssetSpec:
         ],
         group_name=site.group(table.group),
         code_version=recipe(table.name).code_version,
+        tags={MAIN_TAG: ""} if table.name in MAIN_TABLES else {},
         kinds={"duckdb", "sql" if table.sql else "python"},
         partitions_def=site.periods if table.partitioned else None,
         metadata={"dagster/table_name": table.name, "dagster/column_schema": dg.TableSchema(columns)},

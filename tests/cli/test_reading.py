@@ -7,6 +7,7 @@ import duckdb
 import pandas as pd
 import pytest
 
+from clv_pipeline.catalog import MAIN_TABLES
 from tests.support import build, clv, query
 
 IDS = ["=1+1", "@sum(a1)", "{=a1}", "[bold]x[/]", "o'neil; drop table invoices", "007", "-5"]
@@ -61,13 +62,35 @@ def test_exports_keep_ids_as_text(hostile, tmp_path):
 
 @pytest.mark.parametrize(
     ("table", "output", "word"),
-    [("nope", "a.csv", "customers"), ("customers", "a.doc", ".parquet"), ("customers", "no/a.csv", "folder")],
+    [
+        ("nope", "a.csv", "The main tables"),
+        ("customers", "a.doc", ".parquet"),
+        ("customers", "no/a.csv", "folder"),
+    ],
 )
 def test_a_bad_export_says_why_and_writes_nothing(hostile, tmp_path, table, output, word):
     done = clv("export", table, "--output", tmp_path / output, "--project", hostile.folder, check=False)
     assert done.returncode == 1
     assert word in done.stderr
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        (["query"], "Give a query"),
+        (["query", "from customer_values"], "no table 'customer_values'. Did you mean customer_value?"),
+        (["query", "--help"], "The main tables are"),
+        (["export", "--help"], "The main tables are"),
+    ],
+)
+def test_the_main_tables_are_named_to_whoever_looks_for_one(hostile, words, said):
+    done = clv(*words, "--project", hostile.folder, check=False)
+    assert all(text in done.stdout + done.stderr for text in (said, *MAIN_TABLES))
+
+
+def test_a_table_that_is_not_built_is_not_called_unknown(hostile):
+    assert "not built yet" in clv("query", "from watchlist", "--project", hostile.folder, check=False).stderr
 
 
 def test_an_empty_project_says_how_to_start(tmp_path):
