@@ -114,9 +114,8 @@ def _methods(found: "Explanation") -> None:
 
 def _win_back(found: "Explanation") -> None:
     if row := found.watchlist:
-        missed = f"about {row['missed_purchases']:,.1f} purchases missed and " * (
-            row["status"] in ("late", "lost")
-        )
+        is_silent = row["status"] in ("late", "lost")
+        missed = f"about {row['missed_purchases']:,.1f} purchases missed and " if is_silent else ""
         say(f"\nOn the watchlist as {row['status']}, with {missed}{money(row['value_at_risk'])} at risk.")
     else:
         say("\nNot on the watchlist.")

@@ -15,6 +15,7 @@ from clv_pipeline.engine.planning import plan
 from clv_pipeline.engine.request import Request
 from clv_pipeline.engine.staleness import stale_loads
 from clv_pipeline.project import Project
+from clv_pipeline.report.words import counted
 from clv_pipeline.settings import Settings
 from clv_pipeline.warehouse.builds import standing_warnings
 from clv_pipeline.warehouse.connection import published, scalar, table_names
@@ -105,4 +106,4 @@ def _missing(con: DuckDBPyConnection) -> list[str]:
         len(names),
     )
     command = f"`clv backfill --from {first} --to {last}` builds them"
-    return [f"The models of {count:,} earlier period{'s' * (count != 1)}. {command}."] if count else []
+    return [f"The models of {counted(count, 'earlier period')}. {command}."] if count else []

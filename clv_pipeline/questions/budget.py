@@ -79,12 +79,12 @@ class Budgeter:
 
     def __init__(self, context: Context) -> None:
         self._context, self._totals, con = context, projection(context), context.con
-        self._usual = self._totals.scales.open * np.array(
+        self._baseline = self._totals.scales.open * np.array(
             [self._totals.streams[name].daily for name in PARTS]
         )
         self._facts: dict[str, Any] = {
             "currency": facts.currency(con),
-            "bridge": facts.bridge(con, "revenue_bridge", "The same dates before"),
+            "bridge": facts.revenue_bridge(con),
             "tests": facts.revenue_tests(con),
             "notes": facts.notes(con, "forecast_model", "revenue_model"),
         }
@@ -94,15 +94,15 @@ class Budgeter:
             self._years.period_of(context.timeline.first_sale).start.year, self._current.start.year + 4
         )
         """Those in which a fiscal year with a budget starts."""
-        self.allocation = cache(lambda by: Allocation(self._apart(), by))
-        self.levers = cache(lambda: Levers(self._apart(), self._usual.shape[1]))
+        self.allocation = cache(lambda by: Allocation(self._own_connection(), by))
+        self.levers = cache(lambda: Levers(self._own_connection(), self._baseline.shape[1]))
 
     def budget(self, year: int | None, by: str | None, scenario: Scenario) -> Budget:
         as_of, chosen, allocation = self._context.as_of, self._fiscal_year(year), self.allocation(by)
-        days = pd.date_range(as_of + DAY, periods=self._usual.shape[1], unit="s")
+        days = pd.date_range(as_of + DAY, periods=self._baseline.shape[1], unit="s")
         inside = (days >= pd.Timestamp(chosen.start)) & (days <= pd.Timestamp(chosen.end))
         factors, effects = self._effects(scenario, inside)
-        ahead = pd.DataFrame((self._usual * factors).T, days, list(PARTS)).resample("MS").sum()
+        ahead = pd.DataFrame((self._baseline * factors).T, days, list(PARTS)).resample("MS").sum()
 
         months = pd.date_range(YEAR.shift(chosen.start, -1), chosen.end, freq="MS", unit="s")
         sold, ahead = allocation.sold(months), ahead.reindex(months, fill_value=0)
@@ -135,7 +135,7 @@ class Budgeter:
             **self._facts,
         )
 
-    def _apart(self) -> Context:
+    def _own_connection(self) -> Context:
         return replace(self._context, con=another_connection(self._context.con))
 
     def _fiscal_year(self, year: int | None) -> Period:
@@ -146,12 +146,12 @@ class Budgeter:
         return self._years.period(self._current.number + year - self._current.start.year)
 
     def _effects(self, scenario: Scenario, inside: np.ndarray) -> tuple[np.ndarray, pd.DataFrame]:
-        """The scenario's factors on the usual daily parts, and what each lever changes."""
-        factors, rows = np.ones(self._usual.shape), {}
+        """The scenario's factors on the baseline's daily parts, and what each lever changes."""
+        factors, rows = np.ones(self._baseline.shape), {}
         alone = {lever: replace(Scenario(), **{lever: change}) for lever, change in scenario.changes.items()}
         for name, one in (alone | ({"all": scenario} if len(alone) > 1 else {})).items():
             factors, worth = self.levers().effect(one)
-            rows[name] = (self._usual * (factors - 1))[:, inside].sum(), worth
+            rows[name] = (self._baseline * (factors - 1))[:, inside].sum(), worth
         return factors, pd.DataFrame.from_dict(rows, "index", columns=["revenue", "lifetime_value"])
 
 

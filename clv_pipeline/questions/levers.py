@@ -21,7 +21,7 @@ KEPT_MODELS = 20
 class Levers:
     def __init__(self, context: Context, days: int) -> None:
         model, drawn = stored_model(context), sample(context, context.as_of, SCENARIO_CUSTOMERS)
-        self._model = _Remembering(**{field.name: getattr(model, field.name) for field in fields(model)})
+        self._model = _MemoizedModel(**{field.name: getattr(model, field.name) for field in fields(model)})
         self._customers = model.usable(context.described(drawn, model.covariates.attributes))
         self._horizon, self._days = context.settings.horizon.days_after(context.as_of), days
         self._rate = context.settings.discount_rate
@@ -34,7 +34,7 @@ class Levers:
         return factors, self._worth * (lifetime - 1)
 
 
-class _Remembering(CustomerModel):
+class _MemoizedModel(CustomerModel):
     """Every lever asks the same of the same sample, and only retention changes the model that is asked."""
 
     def with_leaving(self, factor: float) -> Self:

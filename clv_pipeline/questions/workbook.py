@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 import xlsxwriter
 from xlsxwriter.utility import xl_range, xl_rowcol_to_cell
 from xlsxwriter.worksheet import Worksheet
@@ -31,6 +32,10 @@ _STYLES: dict[str, dict[str, Any]] = {
     "total": {"num_format": _MONEY, "bold": True, "top": 1},
     "change": {"num_format": _CHANGE},
 }
+_GROUPING = (
+    "Each customer's forecast goes to the groups of their last year of purchases, "
+    "and new customers are like last year's."
+)
 _PART_WORDS = {
     "sold": "Sold so far",
     "existing_customers": "Today's customers",
@@ -72,12 +77,8 @@ def _by_month(
     sheet.freeze_panes(4, 1)
     sheet.write_string(3, 0, label, styles["label"])
     sheet.write_row(3, 1, [*months.dt.date, "Year"], styles["head"])
-    kinds = [
-        styles[
-            "sold" if month.days_in_month + month.toordinal() - 1 <= budget.as_of.toordinal() else "forecast"
-        ]
-        for month in months
-    ]
+    is_sold = (months + pd.offsets.MonthEnd()).dt.date <= budget.as_of
+    kinds = [styles["sold" if sold else "forecast"] for sold in is_sold]
     for row, (name, values) in enumerate(rows.items(), 4):
         sheet.write_string(row, 0, name)
         for column, (value, style) in enumerate(zip(values, kinds, strict=True), 1):
@@ -182,11 +183,7 @@ def _assumptions(sheet: Worksheet, styles: dict[str, Any], budget: "Budget") -> 
         "and trends in pace and prices are followed for three years at most.",
         "Revenue should fall below the low end one time in ten, and above the high end as often. "
         "Ranges do not add up over months.",
-        *[
-            "Each customer's forecast goes to the groups of their last year of purchases, "
-            "and new customers are like last year's."
-        ]
-        * bool(budget.by),
+        *([_GROUPING] if budget.by else []),
         *(tested or ["The sales are too short to test the forecast."]),
         *budget.notes,
     ]

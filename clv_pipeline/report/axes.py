@@ -50,6 +50,9 @@ class Axis:
         return f"{self.title}: {self.words(value)}" if self.title else self.words(value)
 
 
+CUSTOMERS, BUYERS = Axis("Customers", whole=True), Axis("Buyers", whole=True)
+
+
 def date_labels(days: Iterable[date]) -> dict[date, str]:
     """In order, each as briefly as tells them apart: "2024", "Mar 2024" or "4 Mar 2024"."""
     ordered = sorted(set(days))

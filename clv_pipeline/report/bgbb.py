@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import date
 
 from clv_pipeline.report import plots
-from clv_pipeline.report.axes import Axis
+from clv_pipeline.report.axes import CUSTOMERS, Axis
 from clv_pipeline.report.chart import Chart
-from clv_pipeline.report.source import BINS, Source, against, compared, dated, points
+from clv_pipeline.report.source import BINS, Source, against, compared, points
 from clv_pipeline.report.words import day
 from clv_pipeline.warehouse.connection import Row
 
@@ -63,7 +64,7 @@ def dropout_heterogeneity(source: Source) -> Chart:
 def _tracked(source: Source) -> tuple[list[Row], list[Row]]:
     """Every tracked period, and those of the holdout."""
     rows = source.rows("from bgbb_validation where period = $1 and breakdown = 'period' order by bucket")
-    rows = dated(rows, "bucket")
+    rows = [row | {"bucket": date.fromisoformat(row["bucket"])} for row in rows]
     return rows, [row for row in rows if row["phase"] == "holdout"]
 
 
@@ -203,11 +204,10 @@ def frequency_paradox(source: Source) -> Chart | None:
             where keen.x > rare.x and keen.dert < 0.95 * rare.dert - 0.005
             order by more - less desc, t_x, rare, keen limit 1"""
     )
-    title, shown = (
-        "No frequency paradox: at equal recency, more frequent buyers are not worth clearly less",
-        [],
-    )
-    for pair in starkest:
+    title = "No frequency paradox: at equal recency, more frequent buyers are not worth clearly less"
+    shown = []
+    if starkest:
+        (pair,) = starkest
         shown = [pair["rare"], pair["keen"]]
         title = (
             f"The frequency paradox: at recency {pair['t_x']}, frequency {pair['keen']} promises fewer "
@@ -238,20 +238,18 @@ def p_alive_histogram(source: Source) -> Chart:
         plots.histogram(
             source.bins(values, 0, 1),
             Axis("Chance of still being a customer", percent=True),
-            Axis("Customers", whole=True),
+            CUSTOMERS,
         ),
     )
     return _about_leaving(source, chart)
 
 
 def residual_value_histogram(source: Source) -> Chart:
-    spread = source.spread("select residual_value as value from bgbb_scores where period = $1")
+    distribution = source.distribution("select residual_value as value from bgbb_scores where period = $1")
     chart = Chart(
-        f"The median customer's future {source.earnings} is worth {source.money(spread.median)}; "
-        f"the mean is {source.money(spread.mean)}",
-        f"Discounted, by the BG/BB model. {spread.left_out}",
-        plots.histogram(
-            spread.bins, Axis(source.money_axis("future value"), zero=False), Axis("Customers", whole=True)
-        ),
+        f"The median customer's future {source.earnings} is worth {source.money(distribution.median)}; "
+        f"the mean is {source.money(distribution.mean)}",
+        f"Discounted, by the BG/BB model. {distribution.left_out}",
+        plots.histogram(distribution.bins, Axis(source.money_axis("future value"), zero=False), CUSTOMERS),
     )
     return _about_leaving(source, chart)

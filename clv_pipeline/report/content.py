@@ -17,7 +17,7 @@ from clv_pipeline.warehouse.connection import Row, records
 from clv_pipeline.warehouse.coverage import covered_through, stragglers
 from clv_pipeline.warehouse.loads import all_loads
 
-LISTED, LOADS, PERIODS, COHORTS = 100, 20, 6, 12
+LISTED, SHORT_LIST, LOADS, PERIODS, COHORTS = 100, 10, 20, 6, 12
 
 
 def content(con: DuckDBPyConnection, settings: Settings, timeline: Timeline) -> dict[str, Any]:
@@ -42,10 +42,12 @@ def content(con: DuckDBPyConnection, settings: Settings, timeline: Timeline) -> 
         "segments": facts.segments(con, timeline.latest),
         "at_risk": at_risk,
         "tested": facts.revenue_tests(con),
-        "replays": records(con, "from revenue_backtest where span <> 'next_month' order by span, cutoff"),
+        "revenue_backtests": records(
+            con, "from revenue_backtest where span <> 'next_month' order by span, cutoff"
+        ),
         "customer_tests": facts.backtests(con),
-        "bridge": facts.bridge(con, "revenue_bridge", "The same dates before"),
-        "change": facts.bridge(con, "forecast_change", "The forecast then"),
+        "bridge": facts.revenue_bridge(con),
+        "change": facts.forecast_change(con),
         "headcount": _headcount(con),
         "checks": checks,
         "notes": [note for note in checks.notes if note.table.name != "report"],
@@ -66,7 +68,7 @@ def _headcount(con: DuckDBPyConnection) -> Row:
 
 
 def _charts(source: Source) -> dict[str, Any]:
-    """A chart that fails is owned up to, but must not keep every table from being published."""
+    """A chart that fails is named on the page, and does not fail the run."""
     drawn: dict[str, dict[str, Chart]] = {}
     failures = []
     for table in CHARTS:
@@ -87,7 +89,7 @@ def _lists(source: Source) -> dict[str, list[Row]]:
             from watchlist group by status order by value_at_risk desc, status""",
         "newly_watched": f"""
             from watchlist where status is distinct from previous_status and status <> 'due'
-            order by rank limit {LISTED // 10}""",
+            order by rank limit {SHORT_LIST}""",
         "retention": f"from retention where retention_rate is not null order by period desc limit {PERIODS}",
         "recurring": f"from recurring_revenue order by month desc limit {PERIODS}",
         "most_valuable": f"from customer_value order by lifetime_value desc, customer_id limit {LISTED}",
@@ -104,9 +106,9 @@ def _lists(source: Source) -> dict[str, list[Row]]:
             from new_customer_value where channel is not null
             order by first_year_value desc, channel limit {LISTED}""",
         "costs": f"from acquisition where spend is not null order by dimension, spend desc, value limit {LISTED}",
-        "first_products": """
+        "first_products": f"""
             from acquisition where dimension = 'first_product' and value <> '(other)'
-            order by first_year_value_p10 desc, value limit 10""",
+            order by first_year_value_p10 desc, value limit {SHORT_LIST}""",
         "attributes": f"""
             from two_stage_value_by_attribute where period = $1 order by attribute, position limit {LISTED}""",
     }
@@ -119,10 +121,10 @@ def _evidence(source: Source) -> dict[str, list[Row]]:
         "parameters": "from model_parameters order by position",
         "bgbb": "from bgbb_parameters where period = $1",
         "two_stage": "from two_stage_accuracy where period = $1 order by target desc",
-        "segment_errors": """
+        "segment_errors": f"""
             select period, sum(actual) as customers, sum(abs(forecast - actual)) as forecast,
                    sum(abs(no_change - actual)) as no_change
-            from segment_validation group by all order by period desc limit 6""",
+            from segment_validation group by all order by period desc limit {PERIODS}""",
         "segment_values": "from segment_value where period = $1 order by segment desc",
     }
     found = {name: source.rows(sql) for name, sql in queries.items()}

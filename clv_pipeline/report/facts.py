@@ -6,6 +6,7 @@ from typing import Literal
 from duckdb import DuckDBPyConnection
 
 from clv_pipeline.periods import YEAR, Timeline
+from clv_pipeline.report.words import counted
 from clv_pipeline.settings import Settings
 from clv_pipeline.warehouse.connection import Row, records, scalar
 from clv_pipeline.warehouse.links import ANOTHER_PERSON
@@ -32,12 +33,12 @@ def joined_ids(con: DuckDBPyConnection) -> str | None:
                    count(*) filter (reason = $1)) from customer_links where source is not null""",
         ANOTHER_PERSON,
     )
-    said = [
-        f"{joined + customers:,} ids were joined into {customers:,} customer{'s' * (customers > 1)}"
-    ] * bool(joined)
-    said += [
-        f"{parted:,} id{'s stand' if parted > 1 else ' stands'} for another person in a second source"
-    ] * bool(parted)
+    said = []
+    if joined:
+        said.append(f"{joined + customers:,} ids were joined into {counted(customers, 'customer')}")
+    if parted:
+        verb = "stands" if parted == 1 else "stand"
+        said.append(f"{counted(parted, 'id')} {verb} for another person in a second source")
     return f"{', and '.join(said)}. The table customer_links lists them." if said else None
 
 
@@ -113,7 +114,7 @@ def revenue_tests(con: DuckDBPyConnection) -> dict[str, Row]:
     return {row["span"]: row for row in rows}
 
 
-STEP_WORDS = {
+_STEP_WORDS = {
     "lapsed_customers": "Customers who stop buying",
     "spend_per_customer": "Spend of those who go on",
     "returning_customers": "Customers who come back",
@@ -127,12 +128,22 @@ STEP_WORDS = {
 }
 
 
-def bridge(con: DuckDBPyConnection, table: str, before: str) -> list[Row]:
-    """The steps of `revenue_bridge` or `forecast_change`, in words, without those that change nothing."""
+def revenue_bridge(con: DuckDBPyConnection) -> list[Row]:
+    """From the revenue of the same dates before, to the forecast."""
+    return _steps(con, "revenue_bridge", "The same dates before")
+
+
+def forecast_change(con: DuckDBPyConnection) -> list[Row]:
+    """From the last published forecast, to this one."""
+    return _steps(con, "forecast_change", "The forecast then")
+
+
+def _steps(con: DuckDBPyConnection, table: str, before: str) -> list[Row]:
+    """Each with its `words`, and without those that change nothing."""
     rows = records(
         con, f"from {table} where revenue <> 0 or step in ('before', 'forecast') order by position"
     )
-    return [row | {"words": STEP_WORDS.get(row["step"], before)} for row in rows]
+    return [row | {"words": _STEP_WORDS.get(row["step"], before)} for row in rows]
 
 
 def notes(con: DuckDBPyConnection, *tables: str) -> list[str]:

@@ -7,6 +7,7 @@ from clv_pipeline.report.axes import Axis
 from clv_pipeline.report.chart import Chart
 from clv_pipeline.report.facts import backtests
 from clv_pipeline.report.source import Source, compared
+from clv_pipeline.report.words import counted
 
 _CUTOFF = Axis("First day held out")
 
@@ -29,8 +30,7 @@ def backtest_errors(source: Source) -> Chart:
     rows = backtests(source.con)
     wins = sum(row["rmse"] < row["naive_rmse"] for row in rows)
     return Chart(
-        f"Customer by customer, the forecast beat “same as last time” at {wins} of {len(rows)} "
-        f"cut-off{'s' * (len(rows) > 1)}",
+        f"Customer by customer, the forecast beat “same as last time” at {wins} of {counted(len(rows), 'cut-off')}",
         "Root mean squared error of each customer's revenue. Lower is better.",
         plots.bars(
             compared(rows, "cutoff", None, "rmse", "naive_rmse"), _CUTOFF, Axis(source.money_axis("error"))

@@ -42,10 +42,6 @@ FORMATS: dict[str, Callable[[Any], str]] = {
 """Each is a filter, and a kind of table column."""
 
 
-def _counted(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}{'s' * (round(count) != 1)}"
-
-
 @pass_context
 def _money(context: Context, amount: float) -> str:
     """In a sentence an amount carries its currency. In a table the heading does."""
@@ -81,7 +77,7 @@ def environment(*folders: Path, shown: Callable[[str], str] = str) -> Environmen
         auto_reload=False,
         optimized=False,  # a run renders each template once, so optimising costs more than it saves
     )
-    made.filters.update(FORMATS, counted=_counted, money=_money, rough=_rough, json=as_json)
+    made.filters.update(FORMATS, counted=words.counted, money=_money, rough=_rough, json=as_json)
     made.filters.update(plain=words.plain, sentence=words.sentence, path_part=partial(quote, safe=""))
     made.globals.update(formats=FORMATS, badges=words.BADGES, warnings=words.WARNINGS, chart_config=CONFIG)
     return made

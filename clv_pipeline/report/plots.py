@@ -48,9 +48,12 @@ def _plain(value: Any) -> Any:
     return value.isoformat() if isinstance(value, date) else value
 
 
+def _data(rows: Sequence[Spec]) -> Spec:
+    return {"values": [{key: _plain(value) for key, value in row.items()} for row in rows]}
+
+
 def _layer(rows: Sequence[Spec], mark: Spec, **encoding: Spec) -> Spec:
-    values = [{key: _plain(value) for key, value in row.items()} for row in rows]
-    return {"data": {"values": values}, "mark": mark, "encoding": encoding}
+    return {"data": _data(rows), "mark": mark, "encoding": encoding}
 
 
 def _column(rows: Sequence[Spec], name: str) -> list[Any]:
@@ -103,8 +106,7 @@ def lines(series: Series, x: Axis, y: Axis, *, divider: tuple[Any, str] | None =
     marks += [{"mark": {"type": "circle", "size": 34, "opacity": 1}}] * is_marked
     # A pointer or a finger need only come near.
     marks += [{"mark": {"type": "circle", "size": 420, "opacity": 0}, "encoding": _TIP}]
-    drawn = _layer(rows, {}, **frame, color=colour)
-    layers = [{"data": drawn["data"], "encoding": drawn["encoding"], "layer": marks}]
+    layers: list[Spec] = [{"data": _data(rows), "encoding": frame | {"color": colour}, "layer": marks}]
     if divider:
         at, places = [{"x": divider[0], "text": divider[1]}], _column(rows, "x")
         side = -1 if divider[0] - min(places) > max(places) - divider[0] else 1

@@ -1,7 +1,7 @@
 """The charts of who stayed, came and went, and of recurring revenue."""
 
 from clv_pipeline.report import plots
-from clv_pipeline.report.axes import Axis
+from clv_pipeline.report.axes import CUSTOMERS, Axis
 from clv_pipeline.report.chart import Chart
 from clv_pipeline.report.source import Source, points
 
@@ -28,7 +28,7 @@ def comings_and_goings(source: Source) -> Chart:
             {name: points(rows, "period", column) for name, column in columns.items()},
             {},
             Axis(""),
-            Axis("Customers", whole=True),
+            CUSTOMERS,
         ),
     )
 

@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 from clv_pipeline.report import plots
 from clv_pipeline.report.axes import Axis
 from clv_pipeline.report.chart import Chart
-from clv_pipeline.report.facts import bridge
+from clv_pipeline.report.facts import revenue_bridge
 from clv_pipeline.report.source import Source, points
 from clv_pipeline.report.words import day
 
@@ -48,7 +48,7 @@ def months_ahead(source: Source) -> Chart:
 
 
 def bridge_from_last_year(source: Source) -> Chart:
-    before, *changes, ahead = bridge(source.con, "revenue_bridge", "The same dates before")
+    before, *changes, ahead = revenue_bridge(source.con)
     levels = list(accumulate(row["revenue"] for row in (before, *changes)))
     bars = {before["words"]: (0, before["revenue"])}
     bars |= {row["words"]: ends for row, ends in zip(changes, pairwise(levels), strict=True)}

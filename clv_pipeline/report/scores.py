@@ -1,19 +1,18 @@
 """A first look at the tables that users open most: how their customers are spread."""
 
 from clv_pipeline.report import plots
-from clv_pipeline.report.axes import Axis
+from clv_pipeline.report.axes import CUSTOMERS, Axis
 from clv_pipeline.report.chart import Chart
 from clv_pipeline.report.source import Source
 
-_CUSTOMERS = Axis("Customers", whole=True)
-
 
 def lifetime_values(source: Source) -> Chart:
-    spread = source.spread("select lifetime_value as value from customer_value")
+    distribution = source.distribution("select lifetime_value as value from customer_value")
     return Chart(
-        f"The median lifetime value is {source.money(spread.median)}, and the mean {source.money(spread.mean)}",
-        f"Each customer's future {source.earnings}, discounted. {spread.left_out}",
-        plots.histogram(spread.bins, Axis(source.money_axis("lifetime value"), zero=False), _CUSTOMERS),
+        f"The median lifetime value is {source.money(distribution.median)}, "
+        f"and the mean {source.money(distribution.mean)}",
+        f"Each customer's future {source.earnings}, discounted. {distribution.left_out}",
+        plots.histogram(distribution.bins, Axis(source.money_axis("lifetime value"), zero=False), CUSTOMERS),
     )
 
 
@@ -26,7 +25,7 @@ def repeat_buying(source: Source) -> Chart:
     return Chart(
         f"{again:,} of {total:,} customers have bought again in a later {source.unit}",
         f"Customers by the number of {source.unit}s with a purchase, after that of their first.",
-        plots.histogram(bins, Axis(f"Later {source.unit}s with a purchase", whole=True), _CUSTOMERS),
+        plots.histogram(bins, Axis(f"Later {source.unit}s with a purchase", whole=True), CUSTOMERS),
     )
 
 
@@ -36,5 +35,5 @@ def purchase_chances(source: Source) -> Chart:
     return Chart(
         f"About {total['buyers']:,.0f} of {total['customers']:,} customers will buy again",
         "Each customer's chance of a purchase in the prediction window, by the two-stage model.",
-        plots.histogram(source.bins(values, 0, 1), Axis("Chance of a purchase", percent=True), _CUSTOMERS),
+        plots.histogram(source.bins(values, 0, 1), Axis("Chance of a purchase", percent=True), CUSTOMERS),
     )

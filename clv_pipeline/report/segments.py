@@ -3,7 +3,7 @@
 from datetime import date
 
 from clv_pipeline.report import plots
-from clv_pipeline.report.axes import Axis
+from clv_pipeline.report.axes import BUYERS, Axis
 from clv_pipeline.report.chart import Chart
 from clv_pipeline.report.plots import Plot
 from clv_pipeline.report.source import Source, points
@@ -134,7 +134,7 @@ def sizes_over_time(source: Source) -> Chart | None:
         plots.lines(
             series,
             Axis(f"First day of the {source.unit}"),
-            Axis("Buyers", whole=True),
+            BUYERS,
             divider=(now, "last actual"),
         ),
     )

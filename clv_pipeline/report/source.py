@@ -10,14 +10,14 @@ from duckdb import DuckDBPyConnection
 from clv_pipeline.periods import PERIOD_NAMES, Span
 from clv_pipeline.report.facts import Earnings, currency, earnings
 from clv_pipeline.report.plots import Reference, Series
-from clv_pipeline.report.words import money, money_axis
+from clv_pipeline.report.words import counted, money, money_axis
 from clv_pipeline.warehouse.connection import Row, records, scalar
 
 BINS = 25
 
 
 @dataclass(frozen=True)
-class Spread:
+class Distribution:
     mean: float
     median: float
     bins: list[tuple[float, float, int]]
@@ -45,7 +45,7 @@ class Source:
         found = dict(points(counts, "bin", "count"))
         return [(low + i * width, low + (i + 1) * width, found.get(i, 0)) for i in range(BINS)]
 
-    def spread(self, values: str) -> Spread:
+    def distribution(self, values: str) -> Distribution:
         """The distribution of a query's `value`s, without the far tails that would squash the rest into one bin."""
         (found,) = self.rows(
             f"""select count(*) as count, avg(value) as mean, quantile_disc(value, [0.005, 0.98]) as ends,
@@ -56,7 +56,7 @@ class Source:
         bins = self.bins(values, low, high)
         outside = found["count"] - sum(count for *_, count in bins)
         left_out = f"Not shown: {outside:,} outside {money(low)} to {self.money(high)}." if outside else ""
-        return Spread(found["mean"], found["median"], bins, left_out)
+        return Distribution(found["mean"], found["median"], bins, left_out)
 
     @cached_property
     def span(self) -> Span:
@@ -85,12 +85,7 @@ class Source:
         return money_axis(what, self.code)
 
     def count(self, periods: int) -> str:
-        return f"{periods:,} {self.unit}{'s' * (periods != 1)}"
-
-
-def dated(rows: list[Row], column: str) -> list[Row]:
-    """With a column of ISO text as dates."""
-    return [row | {column: date.fromisoformat(row[column])} for row in rows]
+        return counted(periods, self.unit)
 
 
 def points(rows: list[Row], x: str, y: str) -> list[tuple[Any, Any]]:

@@ -56,15 +56,19 @@ def _revenue(con: DuckDBPyConnection, timeline: Timeline) -> Iterator[str]:
         "horizon": "Horizon",
     }
     totals, tests = facts.revenue_totals(con, timeline), facts.revenue_tests(con)
+
+    def past_miss(span: str) -> str:
+        if test := tests.get(span):
+            return f"{test['miss']:.0%} / {test['naive_miss']:.0%}"
+        return "untested" if span in ("next_quarter", "horizon") else ""
+
     cells = [
         [
             f"{label}, {row['first_day']} to {row['last_day']}",
             money(row["total"]),
             f"{money(row['total_p10'])} to {money(row['total_p90'])}",
             money(row["actual"]) if row["actual"] else "",
-            f"{test['miss']:.0%} / {test['naive_miss']:.0%}"
-            if (test := tests.get(span))
-            else "untested" * (span not in ("this_quarter", "fiscal_year")),
+            past_miss(span),
         ]
         for span, label in labels.items()
         if (row := totals.get(span))
@@ -72,7 +76,7 @@ def _revenue(con: DuckDBPyConnection, timeline: Timeline) -> Iterator[str]:
     if cells:
         yield Heading(f"\nAll revenue{_in_currency(con)}, with new customers and sales without a customer")
         yield columns(["", "Forecast", "80% range", "Sold so far", "Past miss / naive"], cells)
-    if steps := facts.bridge(con, "revenue_bridge", "The same dates before"):
+    if steps := facts.revenue_bridge(con):
         yield Heading(
             f"\nWhy the horizon's revenue differs by {_versus(steps[-1]['revenue'], steps[0]['revenue'])}"
         )
@@ -104,7 +108,7 @@ def _earlier_forecasts(con: DuckDBPyConnection) -> Iterator[str]:
     if abs(lengths[0] - lengths[1]) < 7:  # the horizon is the same
         moved.append(f"expected revenue {_versus(now['expected_revenue'], before['expected_revenue'], 1)}")
     yield f"  {', '.join(moved).capitalize()}."
-    if steps := facts.bridge(con, "forecast_change", ""):
+    if steps := facts.forecast_change(con):
         steps[0]["words"] = f"All revenue of the horizon, as of {steps[0]['since']}"
         yield _steps(steps)
     # Daily runs log many forecasts, so show the last one of each of the last three months.
@@ -170,7 +174,8 @@ def _caveats(con: DuckDBPyConnection, timeline: Timeline) -> Iterator[str]:
     if period := timeline.open_period:
         lines.append(
             f"The {PERIOD_NAMES[timeline.calendar.length]} period from {period.start} is still open: it ends on "
-            f"{period.end}, and the sales stop at {timeline.as_of}. Its sales count in customer_value only."
+            f"{period.end}, and the sales stop at {timeline.as_of}. "
+            "Its sales count in the forecasts, but not yet in the tables by period."
         )
     if (covered := covered_through(con)) and covered < timeline.as_of:
         lines.append(

@@ -1,7 +1,7 @@
 """The charts of the two-stage model: why it has two stages, which learner won, and how it did on the test set."""
 
 from clv_pipeline.report import plots
-from clv_pipeline.report.axes import Axis
+from clv_pipeline.report.axes import BUYERS, CUSTOMERS, Axis
 from clv_pipeline.report.chart import Chart
 from clv_pipeline.report.source import Source, against, compared, points
 from clv_pipeline.report.words import day, learner
@@ -19,27 +19,23 @@ def _window(source: Source) -> Row:
 
 
 def profit_of_everyone(source: Source) -> Chart:
-    window, spread = _window(source), source.spread(f"select profit as value {_SAMPLES}")
+    window, distribution = _window(source), source.distribution(f"select profit as value {_SAMPLES}")
     return Chart(
         f"{1 - window['rate']:.0%} of customers bought nothing in the {window['length']} after {day(window['start'])}",
-        f"All sampled customers. {spread.left_out}",
-        plots.histogram(
-            spread.bins, Axis(source.money_axis(source.earnings), zero=False), Axis("Customers", whole=True)
-        ),
+        f"All sampled customers. {distribution.left_out}",
+        plots.histogram(distribution.bins, Axis(source.money_axis(source.earnings), zero=False), CUSTOMERS),
     )
 
 
 def profit_of_buyers(source: Source) -> Chart | None:
     if not _window(source)["rate"]:
         return None
-    spread = source.spread(f"select profit as value {_SAMPLES} and purchased")
+    distribution = source.distribution(f"select profit as value {_SAMPLES} and purchased")
     return Chart(
-        f"The median buyer brought {source.money(spread.median)} in {source.earnings}; "
-        f"the mean is {source.money(spread.mean)}",
-        f"Sampled customers who bought in the prediction window. {spread.left_out}",
-        plots.histogram(
-            spread.bins, Axis(source.money_axis(source.earnings), zero=False), Axis("Buyers", whole=True)
-        ),
+        f"The median buyer brought {source.money(distribution.median)} in {source.earnings}; "
+        f"the mean is {source.money(distribution.mean)}",
+        f"Sampled customers who bought in the prediction window. {distribution.left_out}",
+        plots.histogram(distribution.bins, Axis(source.money_axis(source.earnings), zero=False), BUYERS),
     )
 
 
@@ -57,7 +53,7 @@ def log_profit_of_buyers(source: Source) -> Chart | None:
         plots.histogram(
             source.bins(values, shape["low"], shape["high"]),
             Axis(f"Logarithm of 1 + {source.earnings}", zero=False),
-            Axis("Buyers", whole=True),
+            BUYERS,
         ),
     )
 

@@ -55,6 +55,10 @@ def money(amount: float, currency: str | None = None) -> str:
     return terminal.money(amount if abs(amount) >= 0.0005 else 0, currency)
 
 
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'' if round(count) == 1 else 's'}"
+
+
 def chance(probability: float) -> str:
     """No forecast is certain, so it never reads 0% or 100%."""
     return "over 99%" if probability > 0.99 else "under 1%" if probability < 0.01 else f"{probability:.0%}"

@@ -146,13 +146,13 @@ def test_a_miss_is_worded_with_its_direction(predicted, actual, said):
 
 def test_a_histogram_accounts_for_a_million_values_in_a_few_bins(shop):
     with published(shop) as con:
-        spread = Source(con, None).spread(
+        distribution = Source(con, None).distribution(
             "select if(range = 0, 1e12, range)::double as value from range(1000000)"
         )
-    shown = sum(count for *_, count in spread.bins)
-    assert len(spread.bins) < 50
+    shown = sum(count for *_, count in distribution.bins)
+    assert len(distribution.bins) < 50
     assert shown > 970_000
-    assert f"Not shown: {1_000_000 - shown:,} " in spread.left_out
+    assert f"Not shown: {1_000_000 - shown:,} " in distribution.left_out
 
 
 def test_an_empty_or_missing_table_has_no_charts_of(editable):
