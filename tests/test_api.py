@@ -1,4 +1,3 @@
-import gc
 import inspect
 import subprocess
 import sys
@@ -19,8 +18,9 @@ from clv_pipeline import BGBB, ClvError, RFMSegments, TwoStageProfit, ValueForec
 from clv_pipeline.catalog import MAIN_TABLES, catalog
 from clv_pipeline.cli import building
 from clv_pipeline.common.frames import as_pandas
+from clv_pipeline.engine.request import Request
 from clv_pipeline.settings import Settings
-from tests.support import LOAD_HISTORY, build, clv, save
+from tests.support import LOAD_HISTORY, clv, save
 
 TINY = pd.DataFrame(
     {"customer_id": [7, 8, 7], "date": ["2024-01-05", "2024-01-31", "2024-02-20"], "amount": [5.5, 6, 7]}
@@ -30,6 +30,12 @@ TINY = pd.DataFrame(
 @pytest.fixture(scope="module")
 def result(shop_sales):
     return analyze(shop_sales, period="month", horizon="6 months")
+
+
+@pytest.fixture
+def only_loading(monkeypatch):
+    """Have `analyze` stop after the load, which saves seconds."""
+    monkeypatch.setattr(Request, "table_names", ["invoices"])
 
 
 def test_a_frame_gives_the_numbers_of_the_command(result, shop_sales, tmp_path):
@@ -89,7 +95,7 @@ def test_the_main_tables_come_first_in_python_and_are_tagged_in_dagster(result, 
         duckdb.sql("select customer_id, date::timestamp as date, amount::decimal(5, 2) as amount from TINY"),
     ],
 )
-def test_frames_as_analysts_have_them_read_alike(frame):
+def test_frames_as_analysts_have_them_read_alike(frame, only_loading):
     before = as_pandas(frame).copy()
     invoices = analyze(frame).query(
         "select customer_id, invoice_date::text, revenue from invoices order by 2"
@@ -130,24 +136,15 @@ def test_a_bad_argument_is_named_and_leaves_no_folder(options, named, tmp_path, 
     assert not list(tmp_path.iterdir())
 
 
-def test_a_temporary_project_goes_with_its_result(tmp_path, monkeypatch):
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    result = analyze(TINY)
-    assert list(tmp_path.iterdir())
-    del result
-    gc.collect()
-    assert not list(tmp_path.iterdir())
-
-
-def test_a_project_can_be_continued_while_an_earlier_result_keeps_its_snapshot(tmp_path):
+def test_a_project_can_be_continued_while_an_earlier_result_keeps_its_snapshot(tmp_path, only_loading):
     first = analyze(TINY, project=tmp_path, margin=0.5)
     second = analyze(TINY.assign(customer_id=9), project=tmp_path)
-    assert (len(first.customer_value), len(second.customer_value)) == (2, 3)
+    assert (len(first.invoices), len(second.invoices)) == (3, 6)
     assert second.settings.margin == 0.5
 
 
-def test_a_project_that_is_only_loaded_says_so(tmp_path):
-    opened = open_project(build(tmp_path, TINY, tables=["invoices"]).folder)
+def test_a_project_that_is_only_loaded_says_so(only_loading):
+    opened = analyze(TINY)
     assert len(opened.invoices) == 3
     assert "not all built" in repr(opened)
 

@@ -21,9 +21,10 @@ from clv_pipeline.cli.answer import shell_word
 from clv_pipeline.cli.upkeep import forget
 from clv_pipeline.defs.instance import run_in_dagster
 from clv_pipeline.engine.request import Request
+from clv_pipeline.models.simulate import Shop
 from clv_pipeline.project import Project
 from clv_pipeline.warehouse import inbox, publishing
-from tests.support import build, command, notes, query, save
+from tests.support import build, clv, command, notes, query, save
 
 
 def sale(customer):
@@ -230,14 +231,13 @@ def test_a_suggested_command_is_quoted_for_the_systems_shell(monkeypatch, system
     assert quoted == word
 
 
-def test_a_run_answers_when_xgboost_cannot_start(tmp_path, shop_sales):
+def test_a_run_answers_when_xgboost_cannot_start(tmp_path):
     (tmp_path / "xgboost.py").write_text("raise ValueError('Library not loaded: @rpath/libomp.dylib')")
-    project = Project(tmp_path / "project")
-    printed = subprocess.check_output(
-        command("run", save(shop_sales, tmp_path / "sales.csv"), "--project", project.folder),
-        env=os.environ | {"PYTHONPATH": str(tmp_path)},
-        text=True,
+    project, sales = Project(tmp_path / "project"), Shop(customers=700, months=12).sales()
+    words = "run", save(sales, tmp_path / "sales.csv"), "--project", project.folder
+    path = os.pathsep.join([str(tmp_path), *sys.path])
+    assert (
+        "Python 3.12 or later" in clv(*words, from_nothing=True, env=os.environ | {"PYTHONPATH": path}).stdout
     )
-    assert "Python 3.12 or later" in printed
     assert "OpenMP" in notes(project, "two_stage_scores")[0]
-    assert len(query(project, "from customer_value")) == 1500
+    assert len(query(project, "from customer_value")) == 700

@@ -1,10 +1,10 @@
 from datetime import date
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from pytest import approx
-from python_calamine import CalamineWorkbook
 
 from clv_pipeline import ClvError
 from clv_pipeline.questions.budget import TABLES, budget
@@ -31,6 +31,10 @@ def project(tmp_path_factory, sales):
     return build(
         tmp_path_factory.mktemp("budget"), sales, tables=TABLES, as_of=AS_OF, year_start=4, horizon="6 months"
     )
+
+
+def workbook(path):
+    return openpyxl.load_workbook(path, data_only=True)
 
 
 def between(sales, first, last):
@@ -97,29 +101,16 @@ def test_members_who_never_leave_pay_every_bill(tmp_path):
 
 
 def test_the_command_writes_a_workbook_and_plain_rows(project, tmp_path):
-    for name in ("budget.xlsx", "budget.csv"):
-        said = clv(
-            "budget",
-            "--by",
-            "country",
-            "--scenario",
-            "price=+8%",
-            "-o",
-            tmp_path / name,
-            "--project",
-            project.folder,
-        ).stdout
-    rows, book = (
-        pd.read_csv(tmp_path / "budget.csv"),
-        CalamineWorkbook.from_path(tmp_path / "budget.xlsx"),
-    )
-    assert (
-        list(rows) == ["month", "country", "revenue", "last_year", "variance"]
-        and rows.month[0] == "2023-04-01"
-    )
-    assert f"{rows.revenue.sum():,.0f}" in said and "nobody buys less" in said
-    assert book.sheet_names == ["Budget", "Parts", "Bridge", "Assumptions"]
-    cells = {row[0]: row for row in book.get_sheet_by_name("Budget", load_merged_cells=False).to_python()}
+    words = "budget", "--by", "country", "--scenario", "price=+8%", "--project", project.folder, "--output"
+    clv(*words, tmp_path / "budget.xlsx")
+    said = clv(*words, tmp_path / "budget.csv").stdout
+    rows, book = pd.read_csv(tmp_path / "budget.csv"), workbook(tmp_path / "budget.xlsx")
+    assert list(rows) == ["month", "country", "revenue", "last_year", "variance"]
+    assert rows.month[0] == "2023-04-01"
+    assert f"{rows.revenue.sum():,.0f}" in said
+    assert "nobody buys less" in said
+    assert book.sheetnames == ["Budget", "Parts", "Bridge", "Assumptions"]
+    cells = {row[0]: row for row in book["Budget"].values}
     assert cells[FORMULA][13] == approx(rows.revenue[rows.country == "'" + FORMULA].sum())
     assert cells["Total"][13:16] == approx(rows[["revenue", "last_year", "variance"]].sum().tolist())
 
@@ -145,3 +136,12 @@ def test_a_business_without_customers_has_a_budget(tmp_path):
     found = budget(build(tmp_path, sales, tables=TABLES), by="country", scenarios=["retention=+5%"])
     assert found.total == approx(36_400, rel=0.06)
     found.save(tmp_path / "budget.xlsx")
+    sheet = workbook(tmp_path / "budget.xlsx")["Budget"].values
+    assert [row[13] for row in sheet if row[0] == "Total"] == approx([found.total])
+
+
+def test_the_workbook_colours_the_months_that_are_forecast(project, tmp_path):
+    budget(project).save(tmp_path / "budget.xlsx")
+    months = workbook(tmp_path / "budget.xlsx")["Budget"][5][1:13]
+    is_blue = [cell.font.color is not None and cell.font.color.rgb == "FF1F4E9E" for cell in months]
+    assert is_blue == [False] * 4 + [True] * 8  # April to July are sold, and August only in part

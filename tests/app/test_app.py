@@ -103,7 +103,7 @@ def test_every_page_fits_both_screens_and_can_be_read_by_all(desktop, address):
     assert_fits(desktop)
 
 
-def test_a_customer_outside_the_top_hundred_has_their_history_and_outlook(page, project):
+def test_a_customer_outside_the_top_hundred_has_their_history_and_forecast(page, project):
     value = query(
         project,
         """from (from customer_value order by lifetime_value desc offset 100) join customers using (customer_id)

@@ -13,14 +13,11 @@ from clv_pipeline.project import Project
 from tests.support import clv, command, query, save
 
 
-@pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("demo")
-    return Project(folder / "clv-demo"), clv("demo", cwd=folder).stdout
-
-
-def test_the_answer_gives_the_tables_own_figures(demo):
-    project, printed = demo
+def test_a_run_with_nothing_to_do_changes_nothing_and_gives_the_tables_own_figures(shop_copy):
+    project, before = shop_copy, shop_copy.warehouse.stat().st_mtime_ns
+    printed = clv("run", env=os.environ | {"CLV_PROJECT": str(project.folder)}).stdout
+    assert "Nothing is new" in printed
+    assert project.warehouse.stat().st_mtime_ns == before
     value = query(
         project, "select count(*) n, sum(p_purchase) buyers, sum(expected_revenue) spend from customer_value"
     )
@@ -31,14 +28,6 @@ def test_the_answer_gives_the_tables_own_figures(demo):
         project, "from segment_profiles where period = (select max(period) from segment_profiles)"
     ).name:
         assert name in printed
-
-
-def test_a_second_run_has_nothing_to_do(demo):
-    project, _ = demo
-    before = project.warehouse.stat().st_mtime_ns
-    printed = clv("run", env=os.environ | {"CLV_PROJECT": str(project.folder)}).stdout
-    assert "Nothing is new" in printed
-    assert project.warehouse.stat().st_mtime_ns == before
 
 
 def test_the_demo_keeps_out_of_a_real_project(shop):

@@ -34,7 +34,8 @@ def test_unloading_the_only_load_leaves_no_answer_behind(shop_copy, shop_sales):
     clv("unload", "given-0.csv", "--project", shop_copy.folder)
     assert "customer_value" not in query(shop_copy, "show tables").name.tolist()
     assert "No sales are loaded" in clv("status", "--project", shop_copy.folder).stdout
-    assert len(query(build(shop_copy.folder, shop_sales), "from customer_value")) == 1500
+    again = build(shop_copy.folder, shop_sales, tables=["customer_value"])
+    assert len(query(again, "from customer_value")) == 1500
 
 
 @pytest.mark.parametrize(

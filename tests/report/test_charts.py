@@ -155,7 +155,7 @@ def test_a_histogram_accounts_for_a_million_values_in_a_few_bins(shop):
     assert f"Not shown: {1_000_000 - shown:,} " in distribution.left_out
 
 
-def test_an_empty_or_missing_table_has_no_charts_of(editable):
+def test_an_empty_or_missing_table_has_no_charts(editable):
     assert charts_of(Source(editable, date(1990, 1, 1)), "bgbb_cells") == {}
     editable.execute("delete from forecast_backtest; drop table segment_elbow")
     assert charts_of(Source(editable, None), "forecast_backtest") == {}

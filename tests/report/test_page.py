@@ -274,7 +274,7 @@ def test_it_shows_a_warning(page_after):
     assert "did worse than assuming the same as last time. The figures behind it Baseline rmse 7,700." in said
 
 
-def test_a_broken_chart_is_owned_up_to_and_stops_nothing(tmp_path, monkeypatch):
+def test_a_broken_chart_is_named_and_stops_nothing(tmp_path, monkeypatch):
     monkeypatch.setitem(CHARTS, "value_concentration", [lambda source: 1 / 0])
     project = build(tmp_path, Shop(customers=12, months=2).sales())
     (note,) = notes(project, "report")
