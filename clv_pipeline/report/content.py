@@ -23,11 +23,7 @@ LISTED, SHORT_LIST, LOADS, PERIODS, COHORTS = 100, 10, 20, 6, 12
 def content(con: DuckDBPyConnection, settings: Settings, timeline: Timeline) -> dict[str, Any]:
     """The templates' variables."""
     source = Source(con, timeline.latest or date.min)  # without a closed period, no row matches
-    (at_risk,) = source.rows(
-        f"""select count(*) as customers, sum(value_at_risk) as revenue,
-                   sum(value_at_risk) filter (rank <= {LISTED}) as listed_revenue
-            from win_back"""
-    )
+    (at_risk,) = source.rows("select count(*) as customers, sum(value_at_risk) as revenue from win_back")
     checks = standing(con, timeline.latest)
     return {
         "settings": settings,
@@ -82,7 +78,6 @@ def _charts(source: Source) -> dict[str, Any]:
 
 def _lists(source: Source) -> dict[str, list[Row]]:
     queries = {
-        "win_back": f"from win_back order by rank limit {LISTED}",
         "watched": """
             select status, count(*) as customers, sum(value_at_risk) as value_at_risk,
                    count(*) filter (status is distinct from previous_status) as changed

@@ -1,4 +1,4 @@
-"""The lists that the pages offer as CSV files. They name their columns, so no attribute or contact gets in."""
+"""The lists that the report holds as CSV files. They name their columns, so no attribute or contact gets in."""
 
 import base64
 import csv
@@ -7,16 +7,17 @@ from dataclasses import dataclass
 
 from duckdb import DuckDBPyConnection
 
+from clv_pipeline.report.people import opted_out
 from clv_pipeline.report.privacy import masked
-from clv_pipeline.warehouse.connection import scalar
+from clv_pipeline.warehouse.connection import Row, scalar
 from clv_pipeline.warehouse.reading import not_a_formula
 
-MOST_ROWS = 10_000
+MOST_ROWS, SHOWN_ROWS = 10_000, 100
 CUSTOMER_LISTS = {
     "win_back": """
         select rank, customer_id, "group", reason, round(value_at_risk, 2) as value_at_risk, last_purchase_date,
                days_since_purchase, round(usual_gap_days) as usual_gap_days, round(p_alive, 3) as p_alive
-        from win_back order by rank""",
+        from win_back anti join opted_out using (customer_id) order by rank""",
     "watchlist": """
         select rank, customer_id, status, previous_status, round(value_at_risk, 2) as value_at_risk, last_purchase_date
         from watchlist order by rank""",
@@ -42,23 +43,30 @@ class Download:
     rows: int
     total: int
     """More than `rows` if the file holds only the top of the list."""
+    shown: list[Row]
+    """The first rows, for a table on the page."""
 
 
 def embedded(con: DuckDBPyConnection) -> dict[str, Download]:
-    """Each file as an address that holds it."""
-    return {name: _embed(con, name, sql, LIST_BYTES) for name, sql in CUSTOMER_LISTS.items()} | {
-        name: _embed(con, name, sql, SUMMARY_BYTES) for name, sql in SUMMARIES.items()
-    }
+    """Each file as an address that holds it. The win-back list is for mailing, so it omits those who opted out."""
+    con.execute(f"create temp table opted_out as {opted_out(con)}")
+    try:
+        return {name: _embed(con, sql, LIST_BYTES) for name, sql in CUSTOMER_LISTS.items()} | {
+            name: _embed(con, sql, SUMMARY_BYTES) for name, sql in SUMMARIES.items()
+        }
+    finally:
+        con.execute("drop table opted_out")
 
 
-def _embed(con: DuckDBPyConnection, table: str, sql: str, most_bytes: int) -> Download:
+def _embed(con: DuckDBPyConnection, sql: str, most_bytes: int) -> Download:
     result = con.execute(f"{sql} limit {MOST_ROWS}")
+    names, found = [column[0] for column in result.description], result.fetchall()
     texts = [place for place, column in enumerate(result.description) if column[1] == "VARCHAR"]
     file = io.BytesIO()
     writer = csv.writer(io.TextIOWrapper(file, "utf-8-sig", newline="", write_through=True))
-    writer.writerow(column[0] for column in result.description)
+    writer.writerow(names)
     rows, size = 0, file.tell()
-    for row in map(list, result.fetchall()):
+    for row in map(list, found):
         for place in texts:
             row[place] = row[place] and not_a_formula(masked(row[place]))
         writer.writerow(row)
@@ -66,4 +74,6 @@ def _embed(con: DuckDBPyConnection, table: str, sql: str, most_bytes: int) -> Do
             break
         rows, size = rows + 1, file.tell()
     address = f"data:text/csv;base64,{base64.b64encode(file.getvalue()[:size]).decode()}"
-    return Download(address, rows, scalar(con, f"select count(*) from {table}"))
+    shown = [dict(zip(names, row, strict=True)) for row in found[:SHOWN_ROWS]]
+    unsorted = sql.rpartition("order by")[0]  # DuckDB would sort the rows before it counts them
+    return Download(address, rows, scalar(con, f"select count(*) from ({unsorted})"), shown)

@@ -1,5 +1,6 @@
 """The app as its readers meet it, in Chromium at two sizes, and then what it answers to any program."""
 
+import base64
 import hashlib
 import io
 import re
@@ -177,6 +178,18 @@ def test_the_win_back_list_says_whom_not_to_contact_and_is_a_download(page, proj
         taken[["customer_id", "group"]].values.tolist()
         == wanted[~refuses][["customer_id", "group"]].values.tolist()
     )
+
+
+def test_the_reports_win_back_list_leaves_out_those_who_opted_out(project):
+    listed = query(project, "from win_back order by rank")
+    refuses = listed.accepts_marketing.eq("no")
+    page = project.report_file.read_text(encoding="utf-8")
+    (file,) = re.findall(r'base64,([^"]*)" download="win_back.csv"', page)
+    table = page.partition('data-list="win_back"')[2].partition("</table>")[0]
+    wanted = listed.customer_id[~refuses].tolist()
+    assert pd.read_csv(io.BytesIO(base64.b64decode(file)), dtype=str).customer_id.tolist() == wanted
+    assert re.findall(r'<td[^>]*lead">([^<]*)', table) == wanted
+    assert f"The list leaves out {refuses.sum()} customer" in page
 
 
 def test_a_list_is_filtered_sorted_and_paged_at_an_address_that_can_be_shared(page, project):

@@ -19,6 +19,7 @@ from clv_pipeline.report.content import content
 from clv_pipeline.report.facts import segments
 from clv_pipeline.report.gallery import CHARTS
 from clv_pipeline.report.page import render
+from clv_pipeline.report.people import opted_out
 from clv_pipeline.report.words import WARNINGS, sentence
 from clv_pipeline.warehouse.connection import connect, published, scalar
 from tests.browsing import HOSTILE, PHONE, assert_accessible, assert_fits, chromium, drawn, served, watched
@@ -121,6 +122,14 @@ def test_the_win_back_list_is_a_download(page, shop):
     assert download.value.suggested_filename == "win_back.csv"
     assert taken[["customer_id", "group"]].values.tolist() == listed[["customer_id", "group"]].values.tolist()
     assert "postcode" in set(listed) - set(taken)
+
+
+def test_a_refusal_in_the_sales_counts_for_everyone_with_that_address(tmp_path):
+    sales = purchases(3, lambda _: MONTH_ENDS[:1]).assign(accepts_marketing=["no", "yes", None])
+    people = pd.DataFrame({"customer_id": ["c0", "c2"], "email": "office@example.com"})
+    project = build(tmp_path, sales, customers=save(people, tmp_path / "people.csv"), tables=["customers"])
+    with published(project) as con:
+        assert sorted(con.execute(opted_out(con)).fetchall()) == [("c0",), ("c2",)]
 
 
 def test_a_download_too_large_for_the_page_holds_the_top_of_its_list(shop, monkeypatch):
