@@ -29,7 +29,8 @@ SAME_TIME = "coalesce(l.minute = e.minute, true)"
 MEETING = "(e.at_foot and l.at_top) or (e.at_top and l.at_foot)"
 """SQL for an earlier and a later sale that would touch if their files were laid end to end."""
 
-_ROUGH_NUMBER = "ltrim(lower(invoice_id), '#0')"
+# Trimming is slow, and a number that sorts from 1 up has nothing to trim.
+_ROUGH_NUMBER = "if(invoice_id >= '1', lower(invoice_id), ltrim(lower(invoice_id), '#0'))"
 _NUMBER = rf"""case when invoice_id not in (lower(invoice_id), upper(invoice_id))
     or regexp_matches(invoice_id, '^\D+0') then regexp_replace(ltrim({canonical("invoice_id")}, '#0'),
         '(\D)0+(\d)', '\1\2', 'g')
