@@ -91,10 +91,11 @@ def _typed(table: TextTable, columns: list[Column], options: ReadOptions) -> dic
     undecided, numeric = [column for column in columns if column not in lookups], []
     if not undecided:
         return {column: lookups[column] for column in columns}
-    all_parsed = numbers.parse_columns(table, [column.as_text for column in undecided])
+    texts = distinct_texts(table, undecided)
+    all_parsed = numbers.parse_columns(table, [column.as_text for column in undecided], texts)
     signs = table.all(
         rf"""select place, bool_or(regexp_full_match(text, '{CODE}')), bool_or(regexp_matches(text, '\d\d[-/. ,]'))
-            from ({distinct_texts(table, undecided)}) group by place"""
+            from {texts} group by place"""
     )
     for place, has_codes, may_be_dates in sorted(signs):
         column, parsed = undecided[place], all_parsed[place]

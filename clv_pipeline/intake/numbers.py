@@ -51,28 +51,27 @@ UNREADABLE = "with_point is null and with_comma is null and not missing"
 
 
 def parse_numbers(table: TextTable, column: Column, kind: str = "double") -> Numbers:
-    return parse_columns(table, [column], kind)[0]
+    """Of a typed column, only the values that are no ordinary number need a look."""
+    rows = f"not abs({column.value}::double) < {LARGEST}" if column.typed == "number" else "true"
+    return parse_columns(table, [column], distinct_texts(table, [column], rows), kind)[0]
 
 
-def parse_columns(table: TextTable, columns: Sequence[Column], kind: str = "double") -> list[Numbers]:
+def parse_columns(
+    table: TextTable, columns: Sequence[Column], texts: str, kind: str = "double"
+) -> list[Numbers]:
+    """`texts` is their table from `distinct_texts`."""
+
     def reading(digits: str) -> str:
         return f"""case when is_dash then 0 when regexp_full_match({digits}, '{UNSIGNED}')
             then try_cast(sign || translate({digits}, ', ', '') as {kind}) end"""
 
-    def needs_a_look(column: Column) -> str:
-        """Of a typed column, only the values that are no ordinary number do."""
-        return f"not abs({column.value}::double) < {LARGEST}" if column.typed == "number" else "true"
-
-    texts = table.store(
-        f"""select *, regexp_full_match(text, '{PLAIN}') as plain
-        from ({distinct_texts(table, columns, needs_a_look)})"""
-    )
+    plain = f"regexp_full_match(text, '{PLAIN}')"
     stored_as_numbers = [place for place, column in enumerate(columns) if column.is_number]
     values = table.store(
         rf"""with tidied as (
             select place, text,
                 upper(regexp_replace({tidy("text")}, '[\x{{2212}}\p{{Pd}}]', '-', 'g')) as written
-            from {texts} where not plain
+            from {texts} where not {plain}
         ), bare as (
             select place, text, nullif(regexp_extract(written, '{currency.PATTERN}'), '') as currency,
                 trim(regexp_replace(regexp_replace(written, '{currency.PATTERN}', ''),
@@ -90,7 +89,7 @@ def parse_columns(table: TextTable, columns: Sequence[Column], kind: str = "doub
         union all
         select place, text, null, false, try_cast(text as {kind}) as number,
             if(contains(text, '.'), null, number)
-        from {texts} where plain"""
+        from {texts} where {plain}"""
     )
     counts = table.all(
         f"""select count(coalesce(with_point, with_comma)), count(*) filter ({UNREADABLE}),

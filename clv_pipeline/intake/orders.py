@@ -12,7 +12,7 @@ BARE_COLUMNS = 4  # invoice, customer, date and amount: equal rows are then simp
 
 
 def has_shared_ids(table: TextTable, invoice: Lookup) -> bool:
-    """Whether an invoice may have several lines. If none has, grouping millions of ids can be skipped."""
+    """Whether an invoice may have several lines. If none has, there is no cell to complete and no total to share."""
     ids = f"select {invoice.value} as id from {table.cells} {invoice.join} where id is not null"
 
     def repeat_among(rows: str) -> bool:

@@ -155,6 +155,7 @@ def text_table(
     Do not call it in a transaction: an irregular file fails DuckDB's strict reader before it is repaired.
     """
     table = TextTable(con, path)
+    known = cache(known)  # the search for the header asks about each of the first rows, under each separator
     try:
         with tempfile.TemporaryDirectory(prefix="clv-") as folder:
             _load(table, Path(folder), known, fit or (lambda headers: sum(map(known, headers))), is_enough)

@@ -1,6 +1,6 @@
 """What all kinds of cell share: tidying, missing values, and conversion by look-up."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -49,15 +49,14 @@ def is_missing(value: str) -> str:
     return f"coalesce(regexp_full_match(lower({tidy(value)}), '{MISSING}'), true)"
 
 
-def distinct_texts(
-    table: TextTable, columns: Iterable[Column], rows: Callable[[Column], str] = lambda _: "true"
-) -> str:
-    """One query, however wide the file: each `text` of these columns, with its column's `place` among them."""
-    return " union all ".join(
+def distinct_texts(table: TextTable, columns: Iterable[Column], rows: str = "true") -> str:
+    """A table of each `text` of these columns, with its column's `place` among them."""
+    each = (
         f"""select {place} as place, text
-            from (select distinct {column.sql} as text from {table.cells} where {rows(column)} and text is not null)"""
+            from (select distinct {column.sql} as text from {table.cells} where {rows} and text is not null)"""
         for place, column in enumerate(columns)
     )
+    return table.store(" union all ".join(each))
 
 
 def read_names(table: TextTable, column: Column) -> Lookup:
@@ -72,7 +71,7 @@ def read_labels(table: TextTable, columns: Mapping[Name, Column]) -> dict[Name, 
     label = rf"regexp_replace({tidy('text')}, '^(\d+)\.0$', '\1')"
     values = table.store(
         f"""select place, text, if(text <> 'NA' and {is_missing("text")}, null, {label}) as value
-        from ({distinct_texts(table, columns.values())})"""
+        from {distinct_texts(table, columns.values())}"""
     )
     changed = table.all(f"select distinct place from {values} where value is distinct from text")
     return {

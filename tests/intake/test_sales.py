@@ -22,8 +22,8 @@ def test_lines_add_up_unrounded_and_rows_without_an_id_stay_apart(reader):
 @pytest.mark.parametrize("ids", [(1, 2, 3, 3), (3, 2, 1, 1), (1, 10, 2, 10)])
 def test_a_late_second_line_is_found(reader, monkeypatch, ids):
     monkeypatch.setattr(orders, "SAMPLE_ROWS", 2)
-    reader.read(sales("Amount", *(f"{i},5" for i in ids)))
-    assert sorted(reader.column("lines")) == [1, 1, 2]
+    reading = reader.read(sales("Total", *(f"{i},5" for i in ids)), columns={"total": "Total"})
+    assert reading.revenue == 15
 
 
 def test_two_amounts_need_a_choice_which_is_remembered(reader):
