@@ -7,9 +7,11 @@ from pathlib import Path
 
 import duckdb
 import pandas as pd
+import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from clv_pipeline.catalog import catalog
+from clv_pipeline.common.frames import as_arrow
 from clv_pipeline.common.offline import empty_database
 from clv_pipeline.common.quoting import quoted, shown
 from clv_pipeline.common.text import money
@@ -51,12 +53,11 @@ def audience(
 ) -> Audience:
     _check(output, format, cost_per_contact, uplift, holdout, country)
     with fresh_context(project, ["watchlist"]) as context:
-        rows = _selected(confine(as_users_see_it(context.con)), where)
-    is_control = rows["_draw"] < holdout if holdout else None
+        rows = _selected(confine(as_users_see_it(context.con)), where, holdout)
     worth = (
         None if cost_per_contact is None else (cost_per_contact, uplift or UPLIFT, context.settings.horizon)
     )
-    return _written(rows, output, format, country, is_control, worth)
+    return _written(rows, output, format, country, worth)
 
 
 def listed_audience(
@@ -65,9 +66,10 @@ def listed_audience(
     """For a query of ours that gives rows of `people`, each with its `place`, and whether it `is_control` or null."""
     _check(output, format, None, None, None, country)
     found = _candidates(con, listed, "person.place as _place", "person.is_control as _is_control")
-    rows = found.order("_place").df()
-    is_control = rows["_is_control"].astype(bool) if rows["_is_control"].notna().any() else None
-    return _written(rows, output, format, country, is_control)
+    rows = _frame(found.order("_place"))
+    return _written(
+        rows.drop(columns=["_is_control"] * bool(rows["_is_control"].isna().all())), output, format, country
+    )
 
 
 def _written(
@@ -75,10 +77,12 @@ def _written(
     output: Path | None,
     format: str,
     country: str | None,
-    is_control: pd.Series | None,
     worth: tuple[float, float, Span] | None = None,
 ) -> Audience:
-    """`worth` is the cost of a contact, its uplift, and the horizon over which it must pay."""
+    """`worth` is the cost of a contact, its uplift, and the horizon over which it must pay.
+
+    With a holdout, `rows` says who `_is_control`.
+    """
     selected, left_out, notes = len(rows), {}, []
 
     def keep(wanted: pd.Series, reason: str) -> pd.DataFrame:
@@ -105,8 +109,8 @@ def _written(
         table = table.loc[rows.index]
 
     groups, files = None, {}
-    if is_control is not None:
-        is_control = is_control.loc[rows.index]
+    if "_is_control" in rows:
+        is_control = rows["_is_control"].astype(bool)
         groups = rows[["customer_id"]].assign(group=is_control.map({True: "control", False: "treated"}))
         if format == "plain":
             table.insert(1, "group", groups["group"])
@@ -165,7 +169,7 @@ def _candidates(con: DuckDBPyConnection, persons: str, *extra: str) -> duckdb.Du
                    watchlist.status as watchlist_status, watchlist.value_at_risk,
                    scores.* exclude (customer_id, segment_name),
                    {", ".join(f"customers.{quoted(name)} as {quoted(label)}" for name, label in free.items())},
-                   person.refuses as _refuses, md5_number_lower('audience ' || scores.customer_id) / 2 ** 64 as _draw,
+                   person.refuses as _refuses,
                    {", ".join(extra)}
             from customer_value as scores
             join customers on customers.customer_id = scores.customer_id
@@ -174,11 +178,12 @@ def _candidates(con: DuckDBPyConnection, persons: str, *extra: str) -> duckdb.Du
     )
 
 
-def _selected(con: DuckDBPyConnection, where: str | None) -> pd.DataFrame:
-    rows = _candidates(con, people(con))
+def _selected(con: DuckDBPyConnection, where: str | None, holdout: float | None) -> pd.DataFrame:
+    draw = "md5_number_lower('audience ' || scores.customer_id) / 2 ** 64"
+    rows = _candidates(con, people(con), *([f"{draw} < {holdout}::double as _is_control"] if holdout else []))
     try:
         chosen = rows if where is None else rows.filter(duckdb.SQLExpression(where))
-        return chosen.order("lifetime_value desc, customer_id").df()
+        return _frame(chosen.order("lifetime_value desc, customer_id"))
     except duckdb.Error as error:
         if where is None:
             raise
@@ -186,6 +191,19 @@ def _selected(con: DuckDBPyConnection, where: str | None) -> pd.DataFrame:
             f'--where must be one condition, such as "p_alive < 0.5". {str(error).splitlines()[0]}\n'
             f"It can use: {', '.join(name for name in rows.columns if not name.startswith('_'))}."
         ) from None
+
+
+def _frame(rows: duckdb.DuckDBPyRelation) -> pd.DataFrame:
+    """By way of Arrow, which makes no Python object of each text. Whole numbers stay whole beside gaps."""
+    kinds = {"decimal": "::double", "enum": "::varchar"}
+    cells = (
+        f"{quoted(name)}{kinds.get(kind.id, '')} as {quoted(name)}"
+        for name, kind in zip(rows.columns, rows.types, strict=True)
+    )
+    whole = {pa.int32(): pd.Int32Dtype(), pa.int64(): pd.Int64Dtype()}
+    return (
+        rows.select(", ".join(cells)).to_arrow_table().to_pandas(date_as_object=False, types_mapper=whole.get)
+    )
 
 
 def _assumption(cost: float, uplift: float, is_revenue: bool, horizon: str) -> str:
@@ -217,7 +235,7 @@ def _write(files: dict[Path, pd.DataFrame]) -> list[str]:
     notes = []
     with ExitStack() as drafts, empty_database() as con:
         for number, (path, frame) in enumerate(files.items()):
-            con.register(f"file_{number}", frame)
+            con.register(f"file_{number}", as_arrow(frame))
             days = set(frame.select_dtypes("datetime"))
             cells = (f"{quoted(name)}{'::date' * (name in days)} as {quoted(name)}" for name in frame)
             draft = drafts.enter_context(drafted(path))
