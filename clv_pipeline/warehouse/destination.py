@@ -6,7 +6,7 @@ and views. Otherwise a new table is filled and takes the name. A constraint mark
 
 import hashlib
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -129,18 +129,25 @@ def _insert(connection: sa.Connection, table: sa.Table, batch: pa.RecordBatch) -
     markers: dict[sa.Column[Any], sa.BindParameter[Any]] = {
         column: sa.bindparam(name) for column, name in zip(table.columns, names, strict=True)
     }
-    statement, columns = table.insert().values(markers).compile(dialect=dialect), []
-    for column in table.columns:
-        values, convert = (
-            batch[column.name].to_pylist(),
-            column.type.dialect_impl(dialect).bind_processor(dialect),
-        )
-        columns.append(map(convert, values) if convert else values)
+    statement = table.insert().values(markers).compile(dialect=dialect)
+    columns = [
+        _converted(batch[column.name], column.type.dialect_impl(dialect).bind_processor(dialect))
+        for column in table.columns
+    ]
     rows = zip(*columns, strict=True)
     connection.exec_driver_sql(
         str(statement),
         list(rows) if dialect.positional else [dict(zip(names, row, strict=True)) for row in rows],
     )
+
+
+def _converted(values: pa.Array, convert: Callable[[Any], Any] | None) -> list[Any]:
+    """Each distinct value is converted once, and dates and flags have few."""
+    if convert is None:
+        return list(values.to_pylist())
+    coded = values.dictionary_encode(null_encoding="encode")
+    distinct = [convert(value) for value in coded.dictionary.to_pylist()]
+    return [distinct[code] for code in coded.indices.to_numpy().tolist()]
 
 
 def _take_name(connection: sa.Connection, new: sa.Table, old: sa.Table | None, name: str) -> None:
