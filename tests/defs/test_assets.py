@@ -76,7 +76,8 @@ def test_a_run_reports_every_table_partition_and_check(project):
         assert not instance.telemetry_enabled
         for name, table in catalog().items():
             assert instance.get_latest_materialization_event(dg.AssetKey(name)), name
-            assert all(latest_check(instance, name, check) for check in table.own_checks)
+            for check, declared in table.own_checks.items():
+                assert latest_check(instance, name, check).passed or declared.severity != "block", check
         event = instance.get_latest_materialization_event(dg.AssetKey("customer_value"))
     assert event.asset_materialization.metadata["duration_seconds"].value > 0
     rows = event.asset_materialization.metadata["dagster/row_count"].value

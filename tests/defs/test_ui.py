@@ -147,6 +147,42 @@ def test_a_run_shows_its_steps_the_tables_times_and_the_loads_account(page, url)
     expect(page.get_by_role("row", name="duration_seconds")).to_be_visible()
 
 
+def test_a_backfill_from_the_dialog_builds_its_periods(page, project, url):
+    def built():
+        return query(project, "select distinct period::text as key from bgbb_cells order by key").key.tolist()
+
+    before = built()
+    wanted = query(project, "select distinct period::text as key from calendar order by key").key.tolist()[
+        3:6
+    ]
+    assert not set(wanted) & set(before)
+
+    page.goto("/assets/bgbb_cells")
+    page.get_by_role("button", name="Materialize").click()
+    dialog = page.get_by_role("dialog")
+    dialog.get_by_text("Select a partition or create one").click()
+    for key in wanted:
+        page.get_by_role("menuitem", name=key).click()
+    dialog.get_by_text("Launch runs to materialize").click()  # closes the menu
+    with one_more_run(url):
+        dialog.get_by_role("button", name="Launch").click()
+
+    assert built() == wanted + before
+    page.goto("/assets/bgbb_cells")
+    expect(page.get_by_text(wanted[-1]).first).to_be_visible()
+    assert chart(page) > 400
+    assert not unsynced(url)
+
+    # Each period is reported when it is published, before the next is begun.
+    with project_instance(project) as instance:
+        log = instance.all_logs(runs(url)[0]["id"])
+    said = [
+        entry.asset_materialization.partition if entry.asset_materialization else entry.user_message
+        for entry in log
+    ]
+    assert said[said.index(wanted[0]) :].count("Building bgbb_cells") == len(wanted) - 1
+
+
 def test_the_lineage_agrees_with_the_status(page, project, url):
     def agree():
         assert not unsynced(url)
@@ -207,9 +243,8 @@ def test_an_asset_shows_its_checks(page):
     expect(shown(page, "Passed")).to_be_visible()
 
 
-def test_a_backfill_from_the_dialog_builds_its_periods(page, project, url):
-    def built():
-        return query(project, "select distinct period::text as key from bgbb_cells order by key").key.tolist()
+def test_the_backfill_is_shown_as_complete(page, url):
+    """The daemon looks at backfills twice a minute, so this comes last rather than wait for it."""
 
     def ended():
         backfills = graphql(url, BACKFILLS)["partitionBackfillsOrError"]["results"]
@@ -217,36 +252,8 @@ def test_a_backfill_from_the_dialog_builds_its_periods(page, project, url):
             (backfill for backfill in backfills if backfill["status"] not in ("REQUESTED", "FAILING")), None
         )
 
-    before = built()
-    wanted = query(project, "select distinct period::text as key from calendar order by key").key.tolist()[
-        3:6
-    ]
-    assert not set(wanted) & set(before)
-
-    page.goto("/assets/bgbb_cells")
-    page.get_by_role("button", name="Materialize").click()
-    dialog = page.get_by_role("dialog")
-    dialog.get_by_text("Select a partition or create one").click()
-    for key in wanted:
-        page.get_by_role("menuitem", name=key).click()
-    dialog.get_by_text("Launch runs to materialize").click()  # closes the menu
-    dialog.get_by_role("button", name="Launch").click()
-
+    assert graphql(url, BACKFILLS)["partitionBackfillsOrError"]["results"], "no backfill was launched"
     backfill = wait_until(ended, "the backfill")
     assert backfill["status"] == "COMPLETED_SUCCESS"
     page.goto(f"/runs/b/{backfill['id']}")
     expect(shown(page, "100% completed")).to_be_visible()
-    assert built() == wanted + before
-    page.goto("/assets/bgbb_cells")
-    expect(page.get_by_text(wanted[-1]).first).to_be_visible()
-    assert chart(page) > 400
-    assert not unsynced(url)
-
-    # Each period is reported when it is published, before the next is begun.
-    with project_instance(project) as instance:
-        log = instance.all_logs(runs(url)[0]["id"])
-    said = [
-        entry.asset_materialization.partition if entry.asset_materialization else entry.user_message
-        for entry in log
-    ]
-    assert said[said.index(wanted[0]) :].count("Building bgbb_cells") == len(wanted) - 1

@@ -13,6 +13,7 @@ class Ledger(AbstractContextManager):
     def __init__(self, folder):
         self.folder, self.files = folder, 0
         self.con = connect(folder / "ledger.duckdb", read_only=False)
+        self.con.execute("set threads = 1")  # a second one only slows queries this small
 
     def __exit__(self, *_):
         self.con.close()

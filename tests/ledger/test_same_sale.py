@@ -124,7 +124,8 @@ CLEAR = {
 }
 # The words of the question, and the revenue with each answer.
 DOUBTFUL = {
-    "two tills": ([JANUARY, month(1, first=4, who="D{}", amount=lambda n: 30)], "--source", 7280, None),
+    # Nine old invoices stand: three numbers do not recur, and six fall on either file's first or last day.
+    "two tills": ([JANUARY, month(1, first=4, who="D{}", amount=lambda n: 30)], "--source", 7280, 2580),
     "two tills for guests": (
         [month(1, who=""), month(1, who="", amount=lambda n: 30)],
         "--source",
@@ -141,7 +142,7 @@ DOUBTFUL = {
         ],
         "further lines",
         21,
-        None,
+        15,
     ),
 }
 
@@ -159,8 +160,7 @@ def test_two_readings_are_a_question(ledger, parts, words, added, replaced, answ
     with pytest.raises(ClvError, match=f"{words}.*--doubtful"):
         ledger.load(second)
     assert (ledger.revenue, ledger.rows("select count(*) from store.loads")) == (before, [(1,)])
-    revenue = ledger.load(second, doubtful=answer)
-    assert revenue == added if answer == "add" else revenue == replaced if replaced else revenue < added
+    assert ledger.load(second, doubtful=answer) == (added if answer == "add" else replaced)
 
 
 def test_the_parts_of_an_invoice_become_one(ledger):
