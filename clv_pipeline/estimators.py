@@ -5,6 +5,7 @@ cost, quantity, plan, channel, country, product and category if known.
 For anything less tidy, or for checks and backtests, use `analyze`.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from typing import Self
@@ -20,6 +21,7 @@ from clv_pipeline.common.frames import Frame, as_pandas, period_ends
 from clv_pipeline.errors import ClvError
 from clv_pipeline.intake.dimensions import ATTRIBUTES, OF_LINES
 from clv_pipeline.models import bgbb
+from clv_pipeline.models.adjustments import Adjustments
 from clv_pipeline.models.batches import score_each
 from clv_pipeline.models.forecaster import Forecaster, sample_size
 from clv_pipeline.models.history import History
@@ -37,8 +39,8 @@ from clv_pipeline.settings import Settings
 class BGBB(bgbb.BGBB, BaseEstimator):
     __doc__ = bgbb.BGBB.__doc__
 
-    def fit(self, rf_matrix: Frame) -> Self:
-        return super().fit(as_pandas(rf_matrix))
+    def fit(self, rf_matrix: Frame, *, closed: Sequence[int] = ()) -> Self:
+        return super().fit(as_pandas(rf_matrix), closed=closed)
 
 
 class _OnSales(BaseEstimator):
@@ -137,8 +139,10 @@ class TwoStageProfit(_OnSales):
 
     def fit(self, sales: Frame, y: None = None, *, as_of: date | str | None = None) -> Self:
         horizon = Settings.parse(self.get_params()).horizon
-        history = self._fitting(sales, as_of).sample(SAMPLED_CUSTOMERS)
-        window = Window.choose(history.start, history.end, horizon, Calendar(MONTH))
+        everyone = self._fitting(sales, as_of)
+        history = everyone.sample(SAMPLED_CUSTOMERS)
+        adjustments = Adjustments.fit(history, Business.of(everyone).trading)
+        window = Window.choose(history.start, history.end, horizon, Calendar(MONTH), adjustments)
         samples = draw_samples(history, no_attributes(history), window)
         self.model_ = TwoStageModel().fit(samples, window).learn_season(history)
         self.window_ = str(window.length)

@@ -6,8 +6,10 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from clv_pipeline.models.adjustments import Adjustments
 from clv_pipeline.models.bgbb import BGBB, spend
 from clv_pipeline.models.history import History
+from clv_pipeline.models.level.business import Business
 from clv_pipeline.models.two_stage.model import TwoStageModel
 from clv_pipeline.models.two_stage.samples import draw_samples
 from clv_pipeline.models.two_stage.window import Window
@@ -33,14 +35,20 @@ class BGBBRevenue:
         self.period = period
 
     def fit(self, history: History, horizon: Span) -> Self:
-        active, cells = self._periods(history)
-        self.model, self.periods = BGBB().fit(cells.assign(customers=1)), horizon.days / self.period.days
+        self.adjustments = _adjustments(history)
+        ago = self._ago(np.arange(day_number(history.start), day_number(history.end) + 1), history)
+        is_open = self.adjustments.is_open(history.start, history.end)
+        self.closed = np.flatnonzero(2 * np.bincount(ago, is_open) < np.bincount(ago)).tolist()
+        active, cells = self._periods(self.adjustments.amounts(history))
+        self.model = BGBB().fit(cells.assign(customers=1), closed=self.closed)
+        self.periods = horizon.days / self.period.days
         self.weight = spend.credibility_weight(active["customer"], active["revenue"])
         self.typical = spend.typical_profit(active.groupby("customer")["revenue"].mean().to_numpy())
         return self
 
     def predict(self, history: History) -> pd.DataFrame:
-        _, cells = self._periods(history)
+        history = self.adjustments.amounts(history)
+        active, cells = self._periods(history)
         distinct, cell = np.unique(cells.to_numpy(), axis=0, return_inverse=True)
         x, t_x, n = distinct.T
         whole, rest = divmod(round(self.periods, 6), 1)
@@ -49,18 +57,22 @@ class BGBBRevenue:
             for method in (self.model.p_purchase, self.model.expected_purchases)
         )
         each = (history.total(history.revenue).clip(0) + self.weight * self.typical) / (
-            cells["x"] + 1 + self.weight
+            active.groupby("customer").size() + self.weight
         )
         return pd.DataFrame(
             {"p_purchase": chance, "expected_revenue": count * each.to_numpy()}, index=history.customer_id
         )
 
+    def _ago(self, days: np.ndarray, history: History) -> np.ndarray:
+        return ((day_number(history.end) - days + 0.5) // self.period.days).astype(int)
+
     def _periods(self, history: History) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The revenue of each customer's periods with a purchase, and each customer's x, t_x and n."""
-        ago = ((day_number(history.end) - history.day + 0.5) // self.period.days).astype(int)
+        ago = self._ago(history.day, history)
         rows = pd.DataFrame({"customer": history.customer, "ago": ago, "revenue": history.revenue})
         active = rows[history.is_purchase].groupby(["customer", "ago"], as_index=False).sum()
-        seen = active.groupby("customer")["ago"].agg(["size", "min", "max"])
+        counted = active[~active["ago"].isin(self.closed) | ~active["customer"].duplicated(keep="last")]
+        seen = counted.groupby("customer")["ago"].agg(["size", "min", "max"])
         return active, pd.DataFrame(
             {"x": seen["size"] - 1, "t_x": seen["max"] - seen["min"], "n": seen["max"]}
         )
@@ -70,10 +82,8 @@ class TwoStageRevenue:
     """The two-stage model, with revenue for its target. A window that it had to shorten is scaled up."""
 
     def fit(self, history: History, horizon: Span) -> Self:
-        window, history = (
-            Window.choose(history.start, history.end, horizon, Calendar(MONTH)),
-            _at_no_cost(history),
-        )
+        history = _at_no_cost(history)
+        window = Window.choose(history.start, history.end, horizon, Calendar(MONTH), _adjustments(history))
         self.model = TwoStageModel().fit(draw_samples(history, no_attributes(history), window), window)
         self.model.learn_season(history)
         self.stretch = horizon.days / window.length.days
@@ -87,6 +97,10 @@ class TwoStageRevenue:
 
 def no_attributes(history: History) -> pd.DataFrame:
     return pd.DataFrame(index=range(len(history)))
+
+
+def _adjustments(history: History) -> Adjustments:
+    return Adjustments.fit(history, Business.of(history).trading)
 
 
 def _at_no_cost(history: History) -> History:

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from clv_pipeline.errors import NotEnoughData
 from clv_pipeline.models.bgbb import BGBB, Parameters, spend, validation
@@ -16,7 +15,7 @@ RATE_EDGES = np.arange(101) / 100
 
 def bgbb_parameters(context: Context, period: Period) -> Rows:
     cells = _rows_of(context, "rf_matrix", period)
-    model = _fit(cells)
+    model = _fit(cells, _closed(context, period))
     if not model.dropout_estimable_:
         context.note(
             "These sales cannot tell customers who have left from those who buy rarely, "
@@ -26,7 +25,7 @@ def bgbb_parameters(context: Context, period: Period) -> Rows:
         context.note(f"Without a discount rate, BG/BB lifetime values stop after {MAX_HORIZON_YEARS} years.")
     customers = cells["customers"].sum()
     profit = _profit_per_period(context, period, customers)
-    det = 1 + _dert(context, model, 0, 0, 0).item()
+    det = model.det(*_lifetime(context))
     row = {
         **model.parameters_._asdict(),
         **{f"{name}_se": error for name, error in model.standard_errors_.items()},
@@ -64,7 +63,7 @@ def bgbb_cells(context: Context, period: Period) -> Rows:
         p_alive=model.p_alive(*history),
         p_purchase=model.p_purchase(*history, horizon),
         expected_purchases=model.expected_purchases(*history, horizon),
-        dert=_dert(context, model, *history),
+        dert=model.dert(*history, *_lifetime(context)),
     )
 
 
@@ -72,15 +71,20 @@ def bgbb_validation(context: Context, period: Period) -> Rows:
     cells = _rows_of(context, "bgbb_holdout", period)
     if not cells["n"].any():
         raise NotEnoughData("Testing the BG/BB model on later sales needs three closed periods of purchases.")
-    model = _fit(cells)
-    holdout = int(cells["holdout_periods"].iloc[0])
+    holdout, closed = int(cells["holdout_periods"].iloc[0]), _closed(context, period)
+    is_open = ~np.isin(np.arange(holdout + cells["n"].max() + 1)[::-1], closed)
+    if not is_open[-holdout:].any():
+        raise NotEnoughData(
+            "The BG/BB model cannot be tested, as the business was closed throughout the holdout."
+        )
+    model = _fit(cells, [ago - holdout for ago in closed if ago >= holdout])
     if holdout < context.calendar.periods_in(context.settings.horizon):
         length = context.calendar.length
         span = Span(length.count * holdout, length.unit)
         context.note(f"The BG/BB holdout is shortened to {span}, to leave half the history for fitting.")
     tables = [
-        validation.tracking(model, cells, _buyers(context, period, holdout, holdout + cells["n"].max() + 1)),
-        validation.conditional_expectations(model, cells, holdout),
+        validation.tracking(model, cells, _buyers(context, period, holdout, len(is_open)), is_open),
+        validation.conditional_expectations(model, cells, is_open[-holdout:]),
     ]
     return [table.assign(calibration_end=cells["calibration_end"].iloc[0]) for table in tables]
 
@@ -92,8 +96,13 @@ def _rows_of(context: Context, table: str, period: Period) -> pd.DataFrame:
     )
 
 
-def _fit(cells: pd.DataFrame) -> BGBB:
-    model = BGBB().fit(cells)
+def _closed(context: Context, period: Period) -> list[int]:
+    sql = "select periods_ago from counted_periods where period = $period and not is_open"
+    return list(context.query(sql, period=period.start)["periods_ago"])
+
+
+def _fit(cells: pd.DataFrame, closed: list[int]) -> BGBB:
+    model = BGBB().fit(cells, closed=closed)
     if not model.converged_:
         raise NotEnoughData("The BG/BB likelihood has no clear maximum on these sales.")
     return model
@@ -101,14 +110,15 @@ def _fit(cells: pd.DataFrame) -> BGBB:
 
 def _stored_model(context: Context, period: Period) -> BGBB:
     stored = context.query("from bgbb_parameters where period = $period", period=period.start)
-    return BGBB.from_parameters(*(stored[name].item() for name in Parameters._fields))
+    return BGBB.from_parameters(
+        *(stored[name].item() for name in Parameters._fields), closed=_closed(context, period)
+    )
 
 
-def _dert(context: Context, model: BGBB, x: ArrayLike, t_x: ArrayLike, n: ArrayLike) -> np.ndarray:
-    """Undiscounted, the sum has no bound unless gamma exceeds 1, so it stops at the longest horizon."""
-    if rate := context.calendar.length.discount_rate(context.settings.discount_rate):
-        return model.dert(x, t_x, n, rate)
-    return model.expected_purchases(x, t_x, n, context.calendar.periods_in(YEAR) * MAX_HORIZON_YEARS)
+def _lifetime(context: Context) -> tuple[float, int | None]:
+    """The discount rate per period. Without one the sum has no bound, so it stops at the longest horizon."""
+    rate = context.calendar.length.discount_rate(context.settings.discount_rate)
+    return rate, None if rate else context.calendar.periods_in(YEAR) * MAX_HORIZON_YEARS
 
 
 def _profit_per_period(context: Context, period: Period, customers: int) -> dict[str, float]:
@@ -141,14 +151,21 @@ def _profit_per_period(context: Context, period: Period, customers: int) -> dict
 def _buyers(context: Context, period: Period, holdout: int, periods: int) -> pd.Series:
     """How many of those who joined before the holdout bought in each of the last `periods` periods."""
     counted = context.query(
-        """select period::varchar as key, count(*) as buyers from period_rfm
-           where period <= $period and frequency > 0 and (period <= $last_fitted or customer_key in (
-               select customer_key from bgbb_histories where period = $period and n >= $holdout
-           ))
-           group by period""",
+        """with ages as (
+               select past_period as period, periods_ago from counted_periods
+               where period = $period and periods_ago < $periods
+           ),
+           bought as (
+               select period, count(*) as buyers from period_rfm join ages using (period)
+               where frequency > 0 and (periods_ago >= $holdout or customer_key in (
+                   select customer_key from bgbb_histories where period = $period and n >= $holdout
+               ))
+               group by period
+           )
+           select period::varchar as key, coalesce(buyers, 0) as buyers
+           from ages left join bought using (period) order by period""",
         period=period.start,
-        last_fitted=context.calendar.period(period.number - holdout).start,
         holdout=holdout,
+        periods=periods,
     )
-    keys = [earlier.key for earlier in context.periods if earlier <= period][-periods:]
-    return counted.set_index("key")["buyers"].reindex(keys, fill_value=0)
+    return counted.set_index("key")["buyers"]

@@ -2,7 +2,7 @@ bgbb_parameters:
   description: The BG/BB model, fitted to the rf-matrix by maximum likelihood, and what it says of the base as a whole.
   group: bgbb
   scope: latest_period
-  inputs: [rf_matrix, bgbb_histories, period_rfm]
+  inputs: [rf_matrix, bgbb_histories, period_rfm, counted_periods]
   grain: [period]
   columns:
     alpha: {type: DOUBLE, min: 0, description: "A living customer's chance of buying in a period is Beta(alpha, beta)."}
@@ -42,7 +42,7 @@ bgbb_heterogeneity:
   description: How new customers differ in their chances of buying and of leaving, as histograms of the two beta distributions.
   group: bgbb
   scope: latest_period
-  inputs: [bgbb_parameters]
+  inputs: [bgbb_parameters, counted_periods]
   grain: [period, rate_from]
   columns:
     rate_from: {type: DOUBLE, min: 0, max: 1, description: The lower end of a band of chances per period.}
@@ -60,7 +60,7 @@ bgbb_cells:
   description: The BG/BB model's predictions for each history in the rf-matrix.
   group: bgbb
   scope: latest_period
-  inputs: [rf_matrix, bgbb_parameters]
+  inputs: [rf_matrix, bgbb_parameters, counted_periods]
   grain: [period, x, t_x, n]
   columns:
     x: {type: INTEGER, min: 0, description: "Frequency: periods with a purchase, after that of the first purchase."}
@@ -84,7 +84,7 @@ bgbb_validation:
     on to buy. A purchase here is a period with at least one.
   group: bgbb
   scope: latest_period
-  inputs: [bgbb_holdout, bgbb_histories, period_rfm]
+  inputs: [bgbb_holdout, bgbb_histories, period_rfm, counted_periods]
   grain: [period, breakdown, bucket]
   columns:
     breakdown: {type: VARCHAR, description: "`frequency`, `recency` and `cell` hold means per customer; `period` holds totals."}

@@ -13,6 +13,7 @@ from clv_pipeline.models.two_stage.screening import screen_attributes
 from clv_pipeline.models.two_stage.season import SEASON_CUSTOMERS
 from clv_pipeline.models.two_stage.window import Window
 from clv_pipeline.periods import DAY, Period
+from clv_pipeline.steps.adjustments import stored_adjustments
 from clv_pipeline.steps.context import WITH_ATTRIBUTES, Context, Rows
 
 SCREENED_CUSTOMERS = 20_000
@@ -137,7 +138,8 @@ def _value_by(attributes: dict[str, str], kind: str, period: date) -> str:
 
 
 def _window(context: Context, period: Period) -> Window:
-    return Window.choose(context.timeline.first_sale, period.end, context.settings.horizon, context.calendar)
+    first, adjustments = context.timeline.first_sale, stored_adjustments(context, period.start)
+    return Window.choose(first, period.end, context.settings.horizon, context.calendar, adjustments)
 
 
 def _used_attributes(context: Context, period: Period) -> dict[str, str]:

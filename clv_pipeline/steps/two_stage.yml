@@ -2,7 +2,7 @@ two_stage_attributes:
   description: Which customer attributes the two-stage model may use, and why the others are kept out.
   group: two_stage
   scope: latest_period
-  inputs: [customers, customer_days]
+  inputs: [customers, customer_days, counted_days]
   grain: [period, attribute]
   columns:
     attribute: {type: VARCHAR, description: A column of `customers` that some sampled customer has a value in.}
@@ -16,10 +16,11 @@ two_stage_samples:
   description: >-
     What the two-stage model learns from: a hash sample of customers, with their features at the reference
     date and what they did from then to the period's end. Postcode-level usage (`postcode_*`) and the
-    attributes in use (`attribute_*`, `category_*`) follow the columns listed here.
+    attributes in use (`attribute_*`, `category_*`) follow the columns listed here. Days and amounts
+    count as `counted_days` says.
   group: two_stage
   scope: latest_period
-  inputs: [customers, customer_days, two_stage_attributes]
+  inputs: [customers, customer_days, counted_days, large_amounts, two_stage_attributes]
   grain: [period, reference_date, customer_id]
   extra_columns: true
   columns:
@@ -49,7 +50,7 @@ two_stage_samples:
     test_customers: count(*) filter (role = 'test')
   checks:
     no_feature_sees_the_target:
-      description: Every sales feature can be recomputed from the sales up to the reference date.
+      description: Every sales feature can be recomputed from the sales up to the reference date, for customers without a one-off amount.
       offenders: |
         with windows as (
             select distinct period, reference_date, (reference_date + 1 - window_length::interval)::date as window_ago,
@@ -57,26 +58,33 @@ two_stage_samples:
                 (reference_date + 1 - interval 2 years)::date as two_years_ago
             from written
         ),
+        days as (
+            select windows.*, counted.day, counted.margin, counted.ceiling,
+                reference_date - (counted.open_days_after - reference.open_days_after) as open_day
+            from windows
+            join counted_days as counted on counted.period = windows.period and counted.day <= reference_date
+            join counted_days as reference on reference.period = windows.period and reference.day = reference_date
+        ),
         recomputed as (
             select
-                windows.period, customer_id,
+                days.period, customer_id, bool_or(abs(revenue) > ceiling) as is_large,
                 arg_min_null(quantity, day) filter (revenue > 0) as first_quantity,
                 arg_min(revenue, day) filter (revenue > 0)::double as first_spending,
-                min(reference_date - day) filter (revenue > 0) as recency_days,
-                max(reference_date - day) filter (revenue > 0) as tenure_days,
+                min(reference_date - open_day) filter (revenue > 0) as recency_days,
+                max(reference_date - open_day) filter (revenue > 0) as tenure_days,
                 count(*) filter (revenue > 0) as lifetime_frequency,
                 sum(revenue)::double as lifetime_spending,
                 sum(revenue) / count(*) filter (revenue > 0) as mean_spending,
-                count(*) filter (revenue > 0 and day >= year_ago) as frequency_0_1yr,
-                count(*) filter (revenue > 0 and day >= two_years_ago and day < year_ago) as frequency_1_2yr,
-                sum(revenue) filter (day >= year_ago)::double as spending_0_1yr,
-                sum(revenue) filter (day >= two_years_ago and day < year_ago)::double as spending_1_2yr,
-                count(*) filter (revenue > 0 and day >= window_ago) as frequency_last_window,
-                sum(revenue) filter (day >= window_ago)::double as spending_last_window,
-                sum(profit) filter (day >= window_ago)::double as profit_last_window
-            from customer_days join customer_ids using (customer_key) join windows on day <= reference_date
+                count(*) filter (revenue > 0 and open_day >= year_ago) as frequency_0_1yr,
+                count(*) filter (revenue > 0 and open_day >= two_years_ago and open_day < year_ago) as frequency_1_2yr,
+                sum(revenue) filter (open_day >= year_ago)::double as spending_0_1yr,
+                sum(revenue) filter (open_day >= two_years_ago and open_day < year_ago)::double as spending_1_2yr,
+                count(*) filter (revenue > 0 and open_day >= window_ago) as frequency_last_window,
+                sum(revenue) filter (open_day >= window_ago)::double as spending_last_window,
+                sum(coalesce(revenue * margin, profit)) filter (open_day >= window_ago)::double as profit_last_window
+            from customer_days join customer_ids using (customer_key) join days using (day)
             where customer_key <= (select max(md5_number_lower(customer_id)) from written)
-            group by windows.period, customer_id
+            group by days.period, customer_id
         ),
         paired as (
             select period, customer_id, unnest(features) as feature, unnest(stored) as stored, unnest(from_sales) as recomputed
@@ -92,6 +100,7 @@ two_stage_samples:
                      r.lifetime_spending, r.mean_spending, r.frequency_0_1yr, r.frequency_1_2yr, r.spending_0_1yr,
                      r.spending_1_2yr, r.frequency_last_window, r.spending_last_window, r.profit_last_window] as from_sales
                 from written as w left join recomputed as r using (period, customer_id)
+                where is_large is not true
             )
         )
         from paired where abs(coalesce(stored, 0) - coalesce(recomputed, 0)) > 1e-3 + 1e-9 * abs(coalesce(stored, 0))
@@ -99,11 +108,17 @@ two_stage_samples:
       description: The targets are the sales from the day after the reference date to the period's end.
       offenders: |
         with sold as (
-            select windows.period, customer_id, bool_or(revenue > 0) as bought, sum(profit)::double as earned
-            from (select distinct period, reference_date, period_end from written join building using (period)) as windows
-            join customer_days on day > reference_date and day <= period_end
+            select days.period, customer_id, bool_or(sold.revenue > 0) as bought,
+                sum(coalesce(sold.revenue * margin, profit) * coalesce(share, 1)) as earned
+            from (
+                select period, day, margin from counted_days
+                join (select distinct period, reference_date from written) using (period) where day > reference_date
+            ) as days
+            join customer_days as sold using (day)
             join customer_ids using (customer_key)
-            where customer_key <= (select max(md5_number_lower(customer_id)) from written)
+            left join (select period as seen, customer_key, day, share from large_amounts) as odd
+                on (odd.seen, odd.customer_key, odd.day) = (days.period, sold.customer_key, sold.day)
+            where sold.customer_key <= (select max(md5_number_lower(customer_id)) from written)
             group by all
         )
         select period, customer_id, purchased, bought, profit, earned
@@ -121,7 +136,7 @@ two_stage_models:
     from here.
   group: two_stage
   scope: latest_period
-  inputs: [two_stage_samples, customers, customer_days]
+  inputs: [two_stage_samples, customers, customer_days, counted_days]
   grain: [period, stage, candidate]
   columns:
     stage: {type: INTEGER, min: 1, max: 2, description: "1: will they buy? 2: log profit, given that they do."}
@@ -148,7 +163,7 @@ two_stage_scores:
     purchase times the profit given one.
   group: two_stage
   scope: latest_period
-  inputs: [customers, customer_attributes, customer_days, two_stage_attributes, two_stage_models]
+  inputs: [customers, customer_attributes, customer_days, counted_days, two_stage_attributes, two_stage_models]
   split_inputs: [customers, customer_days, customer_attributes]
   keyed: true
   grain: [period, customer_key]

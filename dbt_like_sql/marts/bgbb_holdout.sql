@@ -6,28 +6,40 @@ with split as (
 
 -- Counted back from the last calibration period, so the holdout's periods are negative.
 ages as (
-    select distinct
-        calendar.period,
-        calendar.period_end,
+    select
+        past_period as period,
+        past_period_end as period_end,
+        is_open,
         holdout_periods,
-        building.period_number - holdout_periods - calendar.period_number as periods_ago
-    from {{ ref('calendar') }}
-    join building on calendar.period <= building.period
+        periods_ago - holdout_periods as age
+    from {{ ref('counted_periods') }}
+    semi join building using (period)
     join split on holdout_periods > 0
 ),
 
 histories as (
     select
-        count(*) filter (periods_ago >= 0) - 1 as x,
-        max(periods_ago) as n,
-        n - min(periods_ago) filter (periods_ago >= 0) as t_x,
-        count(*) filter (periods_ago < 0) as actual,
-        count(*) filter (periods_ago >= 0 and periods_ago < holdout_periods) as recent
+        max(age) as n,
+        count(*) filter (is_open and age >= 0) - if(max(age) filter (is_open) = n, 1, 0) as x,
+        coalesce(n - min(age) filter (is_open and age >= 0), 0) as t_x,
+        count(*) filter (is_open and age < 0) as actual,
+        count(*) filter (is_open and age >= 0 and age < holdout_periods) as recent
     from {{ ref('period_rfm') }}
     join ages using (period)
     where frequency > 0
     group by customer_key
     having n >= 0
+),
+
+-- A first purchase is no repeat, and those who joined lately had fewer periods in which to repeat.
+chances as (
+    select
+        joined.age as n,
+        count(*) filter (later.age < 0) as held_out,
+        count(*) filter (later.age >= 0 and later.age < later.holdout_periods) as recently
+    from ages as joined
+    join ages as later on later.is_open and later.age < joined.age
+    group by all
 )
 
 select
@@ -38,9 +50,9 @@ select
     holdout_periods,
     count(*) as customers,
     sum(actual) as actual,
-    -- A first purchase is no repeat, and those who joined lately had fewer periods in which to repeat.
-    sum(least(recent, x)) * holdout_periods / least(greatest(n, 1), holdout_periods) as naive
+    sum(least(recent, x)) * coalesce(held_out, 0) / greatest(recently, 1) as naive
 from histories
-join ages on periods_ago = 0
-group by x, t_x, n, period_end, holdout_periods
+left join chances using (n)
+join ages on age = 0
+group by x, t_x, n, period_end, holdout_periods, held_out, recently
 order by n desc, t_x desc, x desc

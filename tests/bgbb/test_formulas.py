@@ -19,14 +19,15 @@ def summary(buys):
     return sum(buys), max((t for t, bought in enumerate(buys, 1) if bought), default=0), len(buys)
 
 
-def every_life(parameters, periods):
+def every_life(parameters, periods, closed):
     """Each sequence of purchases and number of periods lived, with its chance, built period by period."""
     alpha, beta, gamma, delta = parameters
     for lived in range(periods + 1):
         for buys in itertools.product([0, 1], repeat=lived):
             chance = 1 if lived == periods else gamma / (gamma + delta + lived)
             for t, bought in enumerate(buys):
-                p = (alpha + sum(buys[:t])) / (alpha + beta + t)
+                p = (alpha + sum(buys[:t])) / (alpha + beta + t - sum(shut < t for shut in closed))
+                p *= t not in closed
                 chance *= (delta + t) / (gamma + delta + t) * (p if bought else 1 - p)
             yield buys + (0,) * (periods - lived), lived, chance
 
@@ -36,14 +37,16 @@ def beta_mean(function, a, b):
     return value / special.beta(a, b)
 
 
-@given(any_parameters, st.lists(st.integers(0, 1), max_size=5))
-def test_predictions_match_enumeration(parameters, past):
+@given(any_parameters, st.lists(st.integers(0, 1), max_size=5), st.sets(st.integers(0, 5)))
+def test_predictions_match_enumeration(parameters, past, closed):
     n, horizon = len(past), 3
-    lives = [life for life in every_life(parameters, n + horizon) if list(life[0][:n]) == past]
+    shut = [n - 1 - ago for ago in closed if ago < n]
+    past = [bought * (t not in shut) for t, bought in enumerate(past)]
+    lives = [life for life in every_life(parameters, n + horizon, shut) if list(life[0][:n]) == past]
     later, lived, chance = np.array([(sum(buys[n:]), lived, chance) for buys, lived, chance in lives]).T
     posterior = chance / chance.sum()
 
-    model, cell = BGBB.from_parameters(*parameters), summary(past)
+    model, cell = BGBB.from_parameters(*parameters, closed=closed), summary(past)
     assert np.exp(model.log_likelihood(*cell)) == approx([chance.sum()])
     assert model.p_alive(*cell) == approx([posterior @ (lived > n)])
     assert model.p_purchase(*cell, horizon) == approx([posterior @ (later > 0)])
@@ -102,10 +105,10 @@ def test_tracking_adds_up_cohorts():
     assert model.tracking([24, 0, 8], 4) == approx([0, 6, 4, 3 + 2])
 
 
-@given(any_parameters)
-def test_the_gradient_matches_finite_differences(parameters):
+@given(any_parameters, st.sampled_from([(), (8, 100, 101)]))
+def test_the_gradient_matches_finite_differences(parameters, closed):
     cells = np.array([(0, 0, 9), (0, 0, 1), (3, 4, 9), (3, 7, 7), (2, 2, 3), (40, 45, 200), (90, 200, 200)])
-    likelihood, weights = Likelihood(*cells.T), np.arange(1.0, 8)
+    likelihood, weights = Likelihood(*cells.T, closed), np.arange(1.0, 8)
 
     def total(point):
         return weights @ likelihood.log(Parameters(*point))

@@ -1,5 +1,7 @@
 """Checks on the recency-frequency cells that users hand to the estimator."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -9,8 +11,10 @@ from clv_pipeline.errors import ClvError, NotEnoughData
 CELL = ["x", "t_x", "n"]
 
 
-def as_cells(x: ArrayLike, t_x: ArrayLike, n: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Integer arrays of one length, each position a history that can happen."""
+def as_cells(
+    x: ArrayLike, t_x: ArrayLike, n: ArrayLike, closed: Sequence[int] = ()
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Integer arrays of one length, each position a history that can happen. `closed` is sorted."""
     try:
         cells = np.array(np.broadcast_arrays(x, t_x, n), dtype=float).reshape(3, -1)
     except (TypeError, ValueError) as error:
@@ -24,18 +28,22 @@ def as_cells(x: ArrayLike, t_x: ArrayLike, n: ArrayLike) -> tuple[np.ndarray, np
             f"No customer can have (x, t_x, n) = ({example}). They are whole numbers with "
             "0 <= x <= t_x <= n, and t_x is 0 when x is."
         )
+    if (x > t_x - np.searchsorted(closed, n) + np.searchsorted(closed, n - t_x)).any():
+        raise ClvError("A history has more purchases than it has open periods.")
     return x.astype(int), t_x.astype(int), n.astype(int)
 
 
-def counted_cells(rf_matrix: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+def counted_cells(
+    rf_matrix: pd.DataFrame, closed: Sequence[int] = ()
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The distinct cells that say something about the parameters, sorted, and their customers."""
     if missing := [name for name in [*CELL, "customers"] if name not in rf_matrix]:
         raise ClvError(f"The rf-matrix has no column {', '.join(missing)}. It needs x, t_x, n and customers.")
-    x, t_x, n = as_cells(*(rf_matrix[name] for name in CELL))
+    x, t_x, n = as_cells(rf_matrix["x"], rf_matrix["t_x"], rf_matrix["n"], closed)
     customers = np.asarray(pd.to_numeric(rf_matrix["customers"], errors="coerce"), dtype=float)
     if not (np.isfinite(customers) & (customers >= 0)).all():
         raise ClvError("The rf-matrix's customers must be numbers, and not negative.")
-    useful = (n > 0) & (customers > 0)
+    useful = (n > np.searchsorted(closed, n)) & (customers > 0)
     if not useful.any():
         raise NotEnoughData("No customer has had a whole period in which to buy again.")
     shape = (n.max() + 1,) * 3

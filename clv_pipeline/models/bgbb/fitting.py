@@ -4,6 +4,7 @@ The search runs over each beta distribution's mean (as log-odds) and concentrati
 fix the two almost independently, and "everybody is alike" or "nobody leaves" is then the end of one axis.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -61,10 +62,12 @@ class _Objective:
         return (rows + rows.T) / (4 * step)
 
 
-def maximise(x: np.ndarray, t_x: np.ndarray, n: np.ndarray, customers: np.ndarray) -> Fit:
+def maximise(
+    x: np.ndarray, t_x: np.ndarray, n: np.ndarray, customers: np.ndarray, closed: Sequence[int] = ()
+) -> Fit:
     """Fit the model, and test it against the same model without drop-out, which wins a tie."""
     total = customers.sum()
-    objective = _Objective(Likelihood(x, t_x, n), customers / total)
+    objective = _Objective(Likelihood(x, t_x, n, closed), customers / total)
     rate = (customers @ x + 0.5) / (customers @ n + 1)
 
     immortal_bounds = np.vstack([BOUNDS[:2], np.column_stack([NO_DROPOUT, NO_DROPOUT])])

@@ -2,8 +2,12 @@
 
 Equation 5 sums over every period in which a customer may have dropped out. Its terms depend only on
 the frequency x and the period t, so one recursion over a grid of (t, x) serves every cell.
+
+In a closed period nobody can buy, but anybody can still leave. It falls at a different t for each cohort, so
+the cohorts that lived through one have columns of their own.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -27,12 +31,16 @@ class _Paths(NamedTuple):
 class Likelihood:
     """The likelihood of a fixed set of (x, t_x, n) cells, as a function of the parameters."""
 
-    def __init__(self, x: np.ndarray, t_x: np.ndarray, n: np.ndarray) -> None:
-        seen = np.bincount(x, minlength=1) > 0
-        column = (np.cumsum(seen) - 1)[x]
-        self._x = np.flatnonzero(seen)
+    def __init__(self, x: np.ndarray, t_x: np.ndarray, n: np.ndarray, closed: Sequence[int] = ()) -> None:
+        """`closed` lists the closed periods, each by how long before period n it was."""
         self._t = np.arange(n.max(initial=0) + 1)
-        self._misses = np.maximum(self._t[:, None] - self._x, 0)
+        kind = x + len(self._t) * n * (n > min(closed, default=len(self._t)))
+        seen = np.bincount(kind, minlength=1) > 0
+        column = (np.cumsum(seen) - 1)[kind]
+        cohort, self._x = np.divmod(np.flatnonzero(seen), len(self._t))
+        self._is_next_open = ~np.isin((cohort if cohort.any() else 0) - 1 - self._t[:, None], closed)
+        self._chances: np.ndarray = np.cumsum(self._is_next_open, axis=0) - self._is_next_open
+        self._misses = np.maximum(self._chances - self._x, 0)
         self._at_last_purchase = t_x * len(self._x) + column
         self._at_end = n * len(self._x) + column
 
@@ -60,7 +68,7 @@ class Likelihood:
         lives[:-1] += dropouts
         by_length, dropouts_by_length = lives.sum(axis=1), dropouts.sum(axis=1)
         by_alpha, by_beta, by_delta, by_buying, by_leaving = _sums_before(1 / self._factors(parameters))
-        buying = by_length @ by_buying
+        buying = (lives * by_buying[self._chances]).sum()
         leaving = by_length @ by_leaving + dropouts_by_length @ paths.hazard[:-1] / gamma
         gradient = [
             lives.sum(axis=0) @ by_alpha[self._x] - buying,
@@ -73,7 +81,8 @@ class Likelihood:
     def _paths(self, parameters: Parameters) -> _Paths:
         *_, staying, buying, leaving = factors = self._factors(parameters)
         hazard = parameters.gamma / leaving
-        lingers = (parameters.beta + self._misses) * (staying / leaving / buying)[:, None]
+        skips = np.where(self._is_next_open, (parameters.beta + self._misses) / buying[self._chances], 1)
+        lingers = skips * (staying / leaving)[:, None]
 
         # The chance of dropping out before buying again, within the grid.
         lost = np.zeros(lingers.shape)
@@ -83,9 +92,8 @@ class Likelihood:
         # The first term of equation 5: x purchases in t periods, alive throughout.
         # Sums of logs, unlike log-gammas, are exact for huge parameters.
         log_alpha, log_beta, log_delta, log_buying, log_leaving = _sums_before(np.log(factors))
-        log_alive = (
-            log_beta[self._misses] + log_alpha[self._x] + (log_delta - log_leaving - log_buying)[:, None]
-        )
+        log_alive = log_beta[self._misses] + log_alpha[self._x]
+        log_alive += (log_delta - log_leaving)[:, None] - log_buying[self._chances]
 
         log_head = log_alive.take(self._at_last_purchase)
         lingered = np.exp(log_alive.take(self._at_end) - log_head)

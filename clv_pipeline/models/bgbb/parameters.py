@@ -52,10 +52,10 @@ class Parameters(NamedTuple):
         """The chance that a new customer buys in each later period. Its running sum is equation 8."""
         return self.mean_purchase_rate * np.cumprod(self.retention(np.arange(periods)))
 
-    def periods_alive(self, n: np.ndarray, horizon: int) -> np.ndarray:
+    def periods_alive(self, n: np.ndarray, horizon: int, discount_rate: float = 0) -> np.ndarray:
         """How many of the next `horizon` periods a customer alive in period n can expect to live."""
         ages = np.arange(n.max(initial=0) + 1)[:, None] + np.arange(horizon)
-        return np.cumprod(self.retention(ages), axis=1).sum(axis=1)[n]
+        return np.cumprod(self.retention(ages) / (1 + discount_rate), axis=1).sum(axis=1)[n]
 
     def discounted_periods_alive(self, n: np.ndarray, discount_rate: float) -> np.ndarray:
         """The same over all future periods, each discounted at `discount_rate` a period.

@@ -9,14 +9,19 @@ import pandas as pd
 
 from clv_pipeline.models.bgbb.cells import CELL
 from clv_pipeline.models.bgbb.estimator import BGBB
+from clv_pipeline.models.level.trading import runs
 
 BREAKDOWNS = {"frequency": ["x"], "recency": ["t_x"], "cell": CELL}
 PURCHASES = ["actual", "expected", "naive"]
 
 
-def conditional_expectations(model: BGBB, cells: pd.DataFrame, holdout: int) -> pd.DataFrame:
-    """Holdout purchases per customer: by frequency, by recency and by cell."""
-    expected = model.expected_purchases(cells["x"], cells["t_x"], cells["n"], holdout)
+def conditional_expectations(model: BGBB, cells: pd.DataFrame, is_open: np.ndarray) -> pd.DataFrame:
+    """Holdout purchases per customer: by frequency, by recency and by cell. `is_open` is per holdout period."""
+    history = cells["x"], cells["t_x"], cells["n"]
+    expected = sum(
+        model.expected_purchases(*history, stop) - model.expected_purchases(*history, start)
+        for start, stop in runs(is_open)
+    )
     cells = cells.assign(expected=expected * cells["customers"])
     tables = []
     for breakdown, keys in BREAKDOWNS.items():
@@ -29,17 +34,17 @@ def conditional_expectations(model: BGBB, cells: pd.DataFrame, holdout: int) -> 
     return pd.concat(tables, ignore_index=True).assign(phase="holdout")
 
 
-def tracking(model: BGBB, cells: pd.DataFrame, buyers: pd.Series) -> pd.DataFrame:
+def tracking(model: BGBB, cells: pd.DataFrame, buyers: pd.Series, is_open: np.ndarray) -> pd.DataFrame:
     """Repeat buyers in each period, and their running total, beside the model's unconditional curve.
 
     `buyers` counts the cells' customers who bought in each period, from the first cohort's to the last of
-    the holdout. Its index labels the periods.
+    the holdout. Its index labels the periods, and `is_open` marks those that count.
     """
     calibration, periods = cells["n"].max() + 1, len(buyers)
     arrivals = np.bincount(calibration - 1 - cells["n"], cells["customers"], minlength=periods)
     in_holdout = np.arange(periods) >= calibration
-    actual = buyers - arrivals
-    expected = model.tracking(arrivals, periods)
+    actual = (buyers - arrivals) * is_open
+    expected = model.tracking(arrivals, periods) * is_open
     table = pd.DataFrame(
         {
             "breakdown": "period",
@@ -47,9 +52,10 @@ def tracking(model: BGBB, cells: pd.DataFrame, buyers: pd.Series) -> pd.DataFram
             "customers": arrivals.cumsum() - arrivals,
             "actual": actual,
             "expected": expected,
-            "naive": np.where(in_holdout, cells["naive"].sum() / in_holdout.sum(), np.nan),
+            "naive": np.where(in_holdout, cells["naive"].sum() / is_open[in_holdout].sum(), np.nan),
             "cumulative_actual": actual.cumsum(),
             "cumulative_expected": expected.cumsum(),
         }
     )
-    return table.iloc[1:].rename_axis("bucket").reset_index()  # nobody can repeat in the first period
+    # Nobody can repeat in the first period.
+    return table.iloc[1:][is_open[1:]].rename_axis("bucket").reset_index()

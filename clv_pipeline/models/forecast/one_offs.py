@@ -14,10 +14,13 @@ RANK = 5
 
 def find_ceiling(history: History) -> float | None:
     """The most that a one-off counts for. None if there are too few customers to say what is usual."""
-    if len(history) < 2 * RANK:
-        return None
-    largest = np.maximum.reduceat(history.revenue, np.searchsorted(history.customer, np.arange(len(history))))
-    return float(MULTIPLE * np.partition(largest, -RANK)[-RANK])
+    starts = np.searchsorted(history.customer, np.arange(len(history)))
+    return ceiling_over(np.maximum.reduceat(history.revenue, starts))
+
+
+def ceiling_over(largest: np.ndarray) -> float | None:
+    """The same, from each customer's largest purchase."""
+    return float(MULTIPLE * np.partition(largest, -RANK)[-RANK]) if len(largest) >= 2 * RANK else None
 
 
 def counted_shares(customer: np.ndarray, revenue: np.ndarray, ceiling: float) -> np.ndarray:

@@ -61,7 +61,9 @@ class Trading:
             return cls([], list(events))
         closed = _closed_days(days - days[0], purchases[days], len(purchases) - 1 - days[0])
         first += int(days[0])
-        return cls([(first + start, first + stop - 1) for start, stop in _long_runs(closed)], list(events))
+        # Short runs are left where an off-season's dates moved a little.
+        long = [(start, stop) for start, stop in runs(closed) if stop - start >= SHORTEST_CLOSURE_DAYS]
+        return cls([(first + start, first + stop - 1) for start, stop in long], list(events))
 
     def exposure(self, first: int, last: int) -> np.ndarray:
         """Per day from `first` to `last`: 1 if open, and next to nothing if closed."""
@@ -84,6 +86,13 @@ class Trading:
         """A silence becomes less likely to end as it lasts."""
         return 1 / (1 + (self.silent_days(today) / tuning.reopening_days) ** 2)
 
+    def pauses(self, first: int, today: int, tuning: Tuning) -> list[tuple[int, int]]:
+        """The first and last day of each closure, found or declared, but for one that is probably for good."""
+        found = runs(self.exposure(first, today) < 1)
+        if self.chance_of_reopening(today, tuning) < 0.5:
+            found = found[:-1]
+        return [(first + start, first + stop - 1) for start, stop in found]
+
 
 def covered(first: int, last: int, stretches: Iterable[tuple[int, int]]) -> np.ndarray:
     """Per day from `first` to `last`: whether it lies in one of the stretches."""
@@ -91,6 +100,11 @@ def covered(first: int, last: int, stretches: Iterable[tuple[int, int]]) -> np.n
     for start, end in stretches:
         inside[max(start - first, 0) : max(end - first + 1, 0)] = True
     return inside
+
+
+def runs(marked: np.ndarray) -> list[list[int]]:
+    """The start and stop of each run of marked days."""
+    return np.flatnonzero(np.diff(marked, prepend=False, append=False)).reshape(-1, 2).tolist()
 
 
 def _closed_days(days: np.ndarray, purchases: np.ndarray, today: int) -> np.ndarray:
@@ -127,9 +141,3 @@ def _recurs(stretch: np.ndarray, silent: np.ndarray) -> np.ndarray:
     seen = (others >= 0) & (others < len(silent)) & ((others < stretch[0]) | (others > stretch[-1]))
     again = (seen & silent.take(others, mode="clip")).sum(axis=0)
     return (again > 0) & (2 * again >= seen.sum(axis=0))
-
-
-def _long_runs(marked: np.ndarray) -> list[list[int]]:
-    """The start and stop of each. The short ones are left where an off-season's dates moved a little."""
-    runs = np.flatnonzero(np.diff(marked, prepend=False, append=False)).reshape(-1, 2)
-    return runs[runs[:, 1] - runs[:, 0] >= SHORTEST_CLOSURE_DAYS].tolist()

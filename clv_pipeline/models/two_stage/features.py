@@ -1,5 +1,6 @@
 """What is known about a customer on a given day: Table 2 of the paper."""
 
+from dataclasses import replace
 from datetime import date
 from typing import Self
 
@@ -50,9 +51,12 @@ def sales_features(history: History, window: Window) -> pd.DataFrame:
     """Sums look back no further than the base window is long.
 
     At the reference date that is the whole history. Later, a longer look would make every customer seem
-    larger than those that the model learnt from.
+    larger than those that the model learnt from. The clock stops while the business is closed.
     """
-    end, today = history.end, day_number(history.end)
+    end, today, adjustments = history.end, day_number(history.end), window.adjustments
+    history = adjustments.amounts(history)
+    if adjustments.closures:
+        history = replace(history, day=today - adjustments.open_days_after(history.day, end))
     year_ago, two_years_ago = YEAR.as_of_before(end), YEAR.as_of_before(YEAR.as_of_before(end))
     window_ago = window.length.as_of_before(end)
     in_base = history.day >= today - window.base_days

@@ -39,7 +39,7 @@ def draw_samples(history: History, attributes: pd.DataFrame, window: Window) -> 
             "role": role,
             "stage_2_role": stage_2_role,
             "purchased": purchased,
-            "profit": history.total(history.profit, after=reference)[known],
+            "profit": history.total(window.adjustments.amounts(history).profit, after=reference)[known],
         }
     )
     samples = outcomes.join(features)

@@ -12,7 +12,7 @@ from clv_pipeline.models.history import History
 from clv_pipeline.models.level.business import Business
 from clv_pipeline.models.tuning import Tuning
 from clv_pipeline.models.two_stage.window import Window
-from clv_pipeline.periods import day_number, month_numbers
+from clv_pipeline.periods import DAY, day_number, month_numbers
 
 SEASON_CUSTOMERS = 10_000
 
@@ -25,14 +25,15 @@ class SeasonShift(BaseModel):
 
     @classmethod
     def learn(cls, history: History, window: Window) -> Self:
-        if window.is_whole_years:
+        if window.is_whole_years(history.end):
             return cls()
         sample = history.sample(SEASON_CUSTOMERS)
         shoppers = CustomerModel.fit(sample, Business.of(sample).trading, 1, Tuning(replays=0)).shoppers
         pace, prices = shoppers.pace.season, shoppers.spend.prices.season
 
         def level(season: np.ndarray, before: date, last: date) -> float:
-            return season[month_numbers(day_number(before) + 1, day_number(last)) % 12].mean()
+            months = month_numbers(day_number(before) + 1, day_number(last)) % 12
+            return season[months[window.adjustments.is_open(before + DAY, last)]].mean()
 
         purchases, revenue = (
             level(season, history.end, window.length.end_after(history.end))
