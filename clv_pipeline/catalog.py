@@ -57,6 +57,21 @@ class Scope(StrEnum):
     """Partitioned, and built for the latest closed period; a backfill builds earlier ones."""
 
 
+class Spread(StrEnum):
+    """How a cluster shares the work. On one machine all customers are in one shard."""
+
+    PER_CUSTOMER = "per_customer"
+    """A customer's rows need only their own. Each shard builds and keeps its part."""
+    ACROSS_CUSTOMERS = "across_customers"
+    """The rows are kept in shards, but depend on others', as a rank does. One worker writes them."""
+    SUM_OF_PARTS = "sum_of_parts"
+    """It adds up what each shard says; see `warehouse.connection.EACH_SHARD`."""
+    SAMPLE = "sample"
+    """It is fitted on a bounded number of customers: those with the smallest keys."""
+    WHOLE = "whole"
+    """A summary that needs all rows at once, as a percentile does. One worker builds it."""
+
+
 class _Declaration(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -78,6 +93,7 @@ class Check(_Declaration):
     `written` is the table, cut down to the periods just built. Any upstream table can be read by name,
     and so can `building` and the variables (see `steps.context`). On a partitioned table, return `period`.
     The first few rows are shown to the user, so name and round the columns for reading.
+    A sharded table is checked shard by shard, unless the query has hints of its own.
     """
 
 
@@ -87,12 +103,8 @@ class Table(_Declaration):
     group: str
     scope: Scope
     inputs: tuple[str, ...] = ()
-    split_inputs: tuple[str, ...] = ()
-    """For a table computed customer by customer: the inputs of which a customer needs only their own rows.
-
-    A cluster builds such a table in shares, with these inputs cut to the share and the others whole.
-    Its notes must not depend on the share.
-    """
+    spread: Spread | None = None
+    """Every table that reads one with a row for each customer or sale declares this."""
     touched_rows: str | None = None
     """For a SQL model: a condition on the rows that can change after `getvariable('built_through')`.
 
@@ -131,6 +143,11 @@ class Table(_Declaration):
     @property
     def partitioned(self) -> bool:
         return self.scope in (Scope.EVERY_PERIOD, Scope.LATEST_PERIOD)
+
+    @property
+    def is_sharded(self) -> bool:
+        """Whether a cluster project keeps its rows in shards. Its figures must then be sums."""
+        return self.spread in (Spread.PER_CUSTOMER, Spread.ACROSS_CUSTOMERS)
 
     @property
     def stage(self) -> str:

@@ -60,7 +60,10 @@ def _link(name: str) -> str:
 
 def _entry(table: Table) -> Iterator[str]:
     grain = f"One row per {', '.join(table.grain)}" if table.grain else "One row"
-    yield f"\n## {table.name}\n\n{table.description}\n\n{grain}. {_BUILT[table.scope]}.\n"
+    spread = f", and spread over [a cluster](cluster.md#how-the-work-is-shared) as `{table.spread}`" * bool(
+        table.spread
+    )
+    yield f"\n## {table.name}\n\n{table.description}\n\n{grain}. {_BUILT[table.scope]}{spread}.\n"
     yield "| Column | Type | Meaning |\n|---|---|---|"
     for name, column in table.columns.items():
         yield f"| `{name}` | {column.type.lower()}{'?' * column.nullable} | {column.description} |"

@@ -58,6 +58,11 @@ class Project:
         return self.folder / "warehouse.outgoing.duckdb"
 
     @property
+    def shards(self) -> Path:
+        """The files of a cluster project's large tables."""
+        return self.folder / "shards"
+
+    @property
     def settings_file(self) -> Path:
         return self.folder / "clv.toml"
 

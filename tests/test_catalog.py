@@ -7,8 +7,9 @@ import threading
 
 import pytest
 
-from clv_pipeline.catalog import catalog, upstream
+from clv_pipeline.catalog import Spread, catalog, upstream
 from clv_pipeline.engine import builder, loading, scheduling
+from clv_pipeline.warehouse.connection import EACH_SHARD
 from tests.support import build
 
 
@@ -21,6 +22,13 @@ def test_sql_and_checks_read_only_upstream_tables(name):
     table = catalog()[name]
     for sql in [table.sql or "", *(check.offenders for check in table.checks.values())]:
         assert tables_read(sql) <= upstream(name) | {name}
+
+
+@pytest.mark.parametrize("table", catalog().values(), ids=catalog())
+def test_a_table_that_reads_customers_rows_says_how_it_is_spread(table):
+    assert table.spread or not any(catalog()[name].is_sharded for name in table.inputs)
+    if table.sql:
+        assert (EACH_SHARD in table.sql) == (table.spread is Spread.SUM_OF_PARTS)
 
 
 def test_steps_read_only_upstream_tables(tmp_path, shop_sales, monkeypatch):

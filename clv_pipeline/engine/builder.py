@@ -2,13 +2,12 @@
 
 import importlib
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import replace
 from datetime import date, datetime
 from functools import lru_cache
 from typing import Any
 
-import pandas as pd
 from duckdb import DuckDBPyConnection
 
 from clv_pipeline.catalog import Scope, Table, catalog
@@ -19,12 +18,10 @@ from clv_pipeline.engine.recipes import recipe
 from clv_pipeline.engine.staleness import Task, start_of
 from clv_pipeline.errors import NotEnoughData
 from clv_pipeline.periods import Period
-from clv_pipeline.steps.context import Context, Rows
+from clv_pipeline.steps.context import Context, Rows, statements
 from clv_pipeline.warehouse.builds import Finding
-from clv_pipeline.warehouse.connection import drop_tables, records, table_names
-
-Build = Callable[[Context, Task], Built]
-Compute = Callable[[Context, Table, list[Period]], None]
+from clv_pipeline.warehouse.connection import EACH_SHARD, drop_tables, records, table_names
+from clv_pipeline.warehouse.shards import listed, place
 
 
 def set_variables(context: Context) -> None:
@@ -53,9 +50,9 @@ def prepare(context: Context) -> None:
     stored = _stored_columns(con)
     for table in catalog().values():
         if table.partitioned:
-            _ensure_table(con, table, stored.get(table.stored_as, []))
+            _ensure_table(context, table, stored.get(table.stored_as, []))
             if reopened:
-                con.execute(f"delete from {table.name} where {gone}")
+                _delete_periods(context, table, gone)
     con.execute(f"delete from store.warnings where period is not null and {gone}")
     con.execute(f"update store.builds set fingerprint = null where period is not null and {gone}")
 
@@ -89,10 +86,15 @@ def compute(context: Context, table: Table, periods: list[Period]) -> None:
     if table.is_view:
         context.con.execute(f"create or replace view {table.stored_as} as {table.sql}")
     else:
-        write(context.con, table, _run_step(context, table, periods), periods)
+        given = replace(
+            context, settings=context.settings.only(recipe(table.name).settings), table=table.name
+        )
+        (context.workers.write if context.workers else write)(
+            given, table, _run_step(given, table, periods), periods
+        )
 
 
-def build(context: Context, task: Task, compute: Compute = compute) -> Built:
+def build(context: Context, task: Task) -> Built:
     con, table, periods, started = context.con, task.table, task.periods, time.monotonic()
     for name in task.absent:  # on this connection alone, an empty table hides the stale one
         con.execute(f"create or replace temp table {name} ({_columns(catalog()[name])})")
@@ -100,14 +102,14 @@ def build(context: Context, task: Task, compute: Compute = compute) -> Built:
     done_without = [f"The {stage} stage failed, so {table.name} was built without it." for stage in without]
     turn_to = lru_cache(maxsize=1)(lambda *chosen: set_building(con, chosen))
     turn_to(*periods)
-    con.execute("set variable built_through = ?", [task.built_through])
-    if task.built_through is None and not table.is_view:
-        _clear(con, table)
-    elif task.built_through:
+    # A shard's file cannot be added to.
+    built_through = None if _in_shards(context, table) else task.built_through
+    con.execute("set variable built_through = ?", [built_through])
+    if built_through is None and not table.is_view:
+        _clear(context, table)
+    elif built_through:
         con.execute(f"delete from {table.name} where {table.touched_rows}")
-        # So few rows are not worth splitting for a cluster.
-        patch = {"sql": f"from ({table.sql}\n) where {table.touched_rows}", "split_inputs": ()}
-        table = table.model_copy(update=patch)
+        table = table.model_copy(update={"sql": f"from ({table.sql}\n) where {table.touched_rows}"})
     notes: dict[date | None, list[str]] = {}
     aside: set[date | None] = set()
     for group in [[period] for period in periods] if table.scope is Scope.LATEST_PERIOD else [periods]:
@@ -119,12 +121,12 @@ def build(context: Context, task: Task, compute: Compute = compute) -> Built:
                 _follow_inputs_aside(con, table, group[0])
             compute(step_context, table, group)
         except NotEnoughData as reason:
-            _clear(con, table)
+            _clear(context, table)
             notes[key] = [str(reason)]
             aside |= {period.start for period in group} or {None}
 
     turn_to(*(period for period in periods if period.start not in aside))
-    findings = [] if None in aside else run_checks(con, table)
+    findings = [] if None in aside else run_checks(con, table, in_shards=_in_shards(context, table))
     if any(finding.blocks for finding in findings):
         raise CheckFailed(findings)
     turn_to(*periods)
@@ -144,8 +146,7 @@ def _run_step(context: Context, table: Table, periods: list[Period]) -> Rows:
         return str(table.sql)
     step = getattr(importlib.import_module(table.module), table.name)
     arguments: dict[Scope, list[Any]] = {Scope.EVERY_PERIOD: [periods], Scope.LATEST_PERIOD: periods}
-    given = replace(context, settings=context.settings.only(recipe(table.name).settings))
-    rows: Rows = step(given, *arguments.get(table.scope, []))
+    rows: Rows = step(context, *arguments.get(table.scope, []))
     return rows
 
 
@@ -174,30 +175,55 @@ def _stored_columns(con: DuckDBPyConnection) -> dict[str, list[tuple[str, str]]]
     )
 
 
-def _ensure_table(con: DuckDBPyConnection, table: Table, found: list[tuple[str, str]]) -> None:
+def _ensure_table(context: Context, table: Table, found: list[tuple[str, str]]) -> None:
     """Start a partitioned table afresh when it is missing, or when an upgrade has changed its columns."""
+    con = context.con
     declared = [(name, str(con.sqltype(column.type))) for name, column in table.stored_columns.items()]
     if declared != (found[: len(declared)] if table.extra_columns else found):
-        create_table(con, table)
+        _empty(context, table)
         con.execute("update store.builds set fingerprint = null where table_name = ?", [table.name])
 
 
-def _clear(con: DuckDBPyConnection, table: Table) -> None:
-    """Remove the rows being built. With none left, the table also sheds its extra columns."""
-    others = f"from {table.name} where period not in (select period from building) limit 1"
-    if table.partitioned and con.execute(others).fetchall():
-        con.execute(f"delete from {table.name} where period in (select period from building)")
+def _in_shards(context: Context, table: Table) -> bool:
+    return table.is_sharded and context.workers is not None
+
+
+def _empty(context: Context, table: Table) -> None:
+    if _in_shards(context, table):
+        place(context.con, table.stored_as, [])
+    create_table(context.con, table)
+
+
+def _clear(context: Context, table: Table) -> None:
+    """Remove the rows being built."""
+    if table.partitioned:
+        _delete_periods(context, table, "period in (select period from building)")
     else:
-        create_table(con, table)
+        _empty(context, table)
 
 
-def write(con: DuckDBPyConnection, table: Table, rows: Rows, periods: list[Period]) -> None:
-    for part in [rows] if isinstance(rows, str | pd.DataFrame) else rows:
-        if isinstance(part, pd.DataFrame):
-            if part.empty:
-                continue
-            con.register("step_rows", part)
-        sql = part if isinstance(part, str) else "from step_rows"
+def _delete_periods(context: Context, table: Table, condition: str) -> None:
+    """With none left, the table also sheds its extra columns."""
+    con = context.con
+    if _in_shards(context, table):
+        shards = [shard for shard in listed(con) if shard.relation == table.stored_as]
+        held = sorted({start for shard in shards for start in shard.periods or ()})
+        left = con.execute(
+            f"from (select unnest(?::date[]) as period) where not ({condition})", [held]
+        ).fetchall()
+        kept = [replace(one, periods=[day for day in one.periods or () if (day,) in left]) for one in shards]
+        if left:
+            place(con, table.stored_as, [shard for shard in kept if shard.periods])
+            return
+    elif con.execute(f"from {table.name} where not ({condition}) limit 1").fetchall():
+        con.execute(f"delete from {table.name} where {condition}")
+        return
+    _empty(context, table)
+
+
+def write(context: Context, table: Table, rows: Rows, periods: list[Period]) -> None:
+    con = context.con
+    for sql in statements(context, rows):
         if table.scope is Scope.LATEST_PERIOD or table.extra_columns:
             given = {name: kind for name, kind, *_ in con.execute(f"describe {sql}").fetchall()}
             if table.extra_columns:
@@ -205,7 +231,6 @@ def write(con: DuckDBPyConnection, table: Table, rows: Rows, periods: list[Perio
             if table.partitioned and "period" not in given:
                 sql = f"select date {literal(periods[-1].start)} as period, * from ({sql}\n)"
         con.execute(f"insert into {table.name} by name ({sql}\n)")
-        con.unregister("step_rows")
 
 
 def _add_columns(con: DuckDBPyConnection, table: Table, given: dict[str, str]) -> None:
@@ -254,19 +279,18 @@ def figures(
     """The periods must be those in `building`."""
     aggregates = ", ".join(f"({sql})::double as {quoted(name)}" for name, sql in table.figures.items())
     if table.is_view:
-        return {
-            None: {
-                name: value
-                for name, value in records(con, f"select {aggregates}")[0].items()
-                if value is not None
-            }
-        }
-    period = "period" if table.partitioned else "null"
-    cut = "where period in (select period from building) group by period" if table.partitioned else ""
+        query = f"select null as _period, {aggregates}"
+    elif table.partitioned:
+        query = f"""select period as _period, count(*) as rows, {aggregates} from {table.name}
+            where period in (select period from building) group by period"""
+    else:
+        query = f"select null as _period, count(*) as rows, {aggregates} from {table.name}"
+    if table.is_sharded:
+        query = (
+            f"select _period, sum(columns(* exclude (_period))) from ({EACH_SHARD} {query}) group by _period"
+        )
     found: dict[date | None, dict[str, float]] = {period.start: {"rows": 0} for period in periods}
-    for row in records(
-        con, f"select {period} as _period, count(*) as rows, {aggregates} from {table.name} {cut}"
-    ):
+    for row in records(con, query):
         key = row.pop("_period")
         found[key] = {name: value for name, value in row.items() if value is not None}
     return found

@@ -5,10 +5,10 @@ from datetime import date
 from duckdb import DuckDBPyConnection
 
 from clv_pipeline.catalog import Table
-from clv_pipeline.common.quoting import quoted
+from clv_pipeline.common.quoting import literal, quoted
 from clv_pipeline.errors import ClvError
 from clv_pipeline.warehouse.builds import Finding
-from clv_pipeline.warehouse.connection import records
+from clv_pipeline.warehouse.connection import EACH_SHARD, records
 
 EXAMPLES = 5
 
@@ -20,27 +20,42 @@ class CheckFailed(ClvError):
         self.findings = findings
 
 
-def run_checks(con: DuckDBPyConnection, table: Table) -> list[Finding]:
+def run_checks(con: DuckDBPyConnection, table: Table, *, in_shards: bool = False) -> list[Finding]:
     """Check the table, or the periods of it that are in `building`."""
     cut = "where period in (select period from building)" if table.partitioned else ""
     con.execute(f"create or replace temp view written as from {table.name} {cut}")
-    failed = [name for name in table.checks if _fails(con, table, name)]
-    return [finding for name in failed for finding in _findings(con, table, name)]
+    checks = [name for name in table.checks if in_shards or name != "unique_grain" or _may_repeat(con, table)]
+    own = [name for name in checks if _is_by_shard(table, name)]
+    # Those that each shard can judge go together, as it takes a while to ask the workers anything.
+    failed = {name for name in checks if name not in own and con.execute(_verdict(table, name)).fetchall()}
+    if own:
+        verdicts = " union all ".join(_verdict(table, name) for name in own)
+        failed.update(name for (name,) in con.execute(f"from ({EACH_SHARD} {verdicts})").fetchall())
+    return [finding for name in checks if name in failed for finding in _findings(con, table, name)]
 
 
-def _fails(con: DuckDBPyConnection, table: Table, check: str) -> bool:
-    if check == "unique_grain" and table.grain:
-        # Sorting hashes is several times quicker than grouping, and rows that share none cannot be copies.
-        hashed = con.execute(f"select hash({', '.join(map(quoted, table.grain))}) as hash from written")
-        hashes = hashed.fetchnumpy()["hash"]
-        hashes.sort()
-        if not (hashes[1:] == hashes[:-1]).any():
-            return False
-    return bool(con.execute(f"from ({table.checks[check].offenders}\n) limit 1").fetchall())
+def _may_repeat(con: DuckDBPyConnection, table: Table) -> bool:
+    """Sorting hashes is several times quicker than grouping, and rows that share none cannot be copies."""
+    if not table.grain:
+        return True
+    hashed = con.execute(f"select hash({', '.join(map(quoted, table.grain))}) as hash from written")
+    hashes = hashed.fetchnumpy()["hash"]
+    hashes.sort()
+    return bool((hashes[1:] == hashes[:-1]).any())
+
+
+def _is_by_shard(table: Table, check: str) -> bool:
+    return table.is_sharded and EACH_SHARD not in table.checks[check].offenders
+
+
+def _verdict(table: Table, check: str) -> str:
+    """A query for the check's name if it fails."""
+    return f"(select {literal(check)} as name from ({table.checks[check].offenders}\n) limit 1)"
 
 
 def _findings(con: DuckDBPyConnection, table: Table, check: str) -> list[Finding]:
-    con.execute(f"create or replace temp table offenders as {table.checks[check].offenders}")
+    hint = EACH_SHARD * _is_by_shard(table, check)
+    con.execute(f"create or replace temp table offenders as from ({hint} {table.checks[check].offenders}\n)")
     period = "period" if table.partitioned and "period" in con.table("offenders").columns else "null::date"
     rows = records(
         con,

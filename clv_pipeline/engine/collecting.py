@@ -7,6 +7,7 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
+from clv_pipeline.engine.ledger import Ledger
 from clv_pipeline.engine.outcome import Outcome
 from clv_pipeline.engine.request import Request
 from clv_pipeline.errors import ClvError
@@ -36,15 +37,13 @@ def standing_refusals(project: Project, con: DuckDBPyConnection | None) -> list[
     return database + (inbox.standing_refusals(project, con) if con else [])
 
 
-def collect_database(project: Project, con: DuckDBPyConnection, settings: Settings, outcome: Outcome) -> bool:
+def collect_database(project: Project, ledger: Ledger, settings: Settings, outcome: Outcome) -> bool:
     """Returns whether the store changed."""
     project.database_error_file.unlink(missing_ok=True)
     if settings.database is None:
         return False
-    from clv_pipeline.warehouse.syncing import sync
-
     try:
-        load, changed = sync(con, settings.database, settings.currency, project.scratch)
+        load, changed = ledger.sync(settings.database, settings.currency, project.scratch)
     except ClvError as error:
         outcome.refusals.append(str(error))
         project.database_error_file.write_text(str(error), encoding="utf-8")
@@ -54,21 +53,22 @@ def collect_database(project: Project, con: DuckDBPyConnection, settings: Settin
 
 
 def collect_files(
-    project: Project, con: DuckDBPyConnection, request: Request, currency: str | None, outcome: Outcome
+    project: Project, ledger: Ledger, request: Request, currency: str | None, outcome: Outcome
 ) -> bool:
     """Load the watched files that have finished copying. Returns whether any was looked at."""
-    from clv_pipeline.warehouse.storing import store
-
+    con = ledger.con
     if request.retry_refused:
         con.execute("delete from store.watched where refusal is not null")
     settled = _settled(project, con, named={upload.path.absolute() for upload in request.uploads})
-    for arrival in sorted(settled, key=lambda arrival: arrival.upload.kind != "rates"):
+    settled.sort(key=lambda arrival: arrival.upload.kind != "rates")
+    ledger.expect([replace(arrival.upload, currency=currency) for arrival in settled])
+    for arrival in settled:
         sha256, refusal = "", None
         try:
             sha256 = arrival.upload.sha256
             if inbox.is_news(con, arrival):
                 upload = replace(arrival.upload, currency=currency)
-                outcome.loaded += filter(None, [store(con, upload, inbox.stalled_copy(con, arrival))])
+                outcome.loaded += filter(None, [ledger.store(upload, inbox.stalled_copy(con, arrival))])
         except ClvError as error:
             refusal = str(error)
             outcome.refusals.append(refusal)

@@ -10,10 +10,12 @@ from clv_pipeline.catalog import LOAD, stages
 from clv_pipeline.engine.builder import build, drop_derived, make_room
 from clv_pipeline.engine.collecting import collect_database, collect_files
 from clv_pipeline.engine.failures import clear_traces, on_record
+from clv_pipeline.engine.ledger import Ledger
 from clv_pipeline.engine.outcome import Outcome
+from clv_pipeline.engine.placing import placed, rearrange
 from clv_pipeline.engine.planning import builds_models, plan
 from clv_pipeline.engine.request import Request
-from clv_pipeline.engine.scheduling import builder_for, import_steps
+from clv_pipeline.engine.scheduling import import_steps
 from clv_pipeline.engine.staleness import stale_loads
 from clv_pipeline.project import Project
 from clv_pipeline.report.facts import currency, joined_ids
@@ -25,7 +27,8 @@ from clv_pipeline.warehouse.forgetting import forget
 from clv_pipeline.warehouse.loads import Upload, find_load
 from clv_pipeline.warehouse.publishing import WorkingCopy, turn, working_copy
 from clv_pipeline.warehouse.report_file import report_is_current
-from clv_pipeline.warehouse.storing import store, unload
+from clv_pipeline.warehouse.shards import listed, sweep
+from clv_pipeline.warehouse.storing import unload
 
 
 def load(project: Project, request: Request) -> Outcome:
@@ -38,65 +41,78 @@ def load(project: Project, request: Request) -> Outcome:
 
 
 def _run(project: Project, copy: WorkingCopy, request: Request) -> Outcome:
-    con, settings = copy.con, project.settings().with_changes(request.settings)
+    settings = project.settings().with_changes(request.settings)
     copy.limit_memory(settings.memory_bytes)
-    before, outcome = _revenue(con), Outcome(upgrade=copy.upgrade)
-    with ThreadPoolExecutor(1) as background:
-        # The models' libraries take a while to import, which can pass while DuckDB reads the files.
-        background.submit(import_steps, request.table_names if request.files else [])
-        saw_sources = _load(project, con, settings, request, outcome)
-        _build_loaded(con, settings, request, outcome)
-    _account(con, outcome, before)
+    context = Context(copy.con, settings, asked_as_of=request.as_of)
+    before, outcome = _revenue(copy.con), Outcome(upgrade=copy.upgrade)
+    # Readers may still hold the warehouse that this run replaces, so its files stay until the next.
+    kept = listed(copy.con)
+    try:
+        moved = rearrange(project, context)
+        with placed(project, context, check=bool(request.settings.get("dask"))) as (context, ledger):
+            con = context.con
+            with ThreadPoolExecutor(1) as background:
+                # The models' libraries take a while to import, which can pass while DuckDB reads the files.
+                background.submit(import_steps, request.table_names if request.files else [])
+                saw_sources = _load(project, ledger, settings, request, outcome)
+                _build_loaded(context, ledger, request, outcome)
+            _account(con, outcome, before)
 
-    took_sales_away = outcome.unloaded or outcome.forgotten or saw_sources or outcome.refusals
-    if took_sales_away and not scalar(con, "select count(*) from daily_sales"):
-        drop_derived(con, keep=stages()[LOAD])
-    elif builds_models(request):
-        # A request that cannot be planned is refused before anything has changed.
-        outcome.timeline, settings, tasks = plan(con, settings, request)
-        if request.settings.get("dask"):  # So is a new cluster that does not work, which would be saved.
-            with builder_for(project, Context(con, settings), tasks):
-                pass
-    if request.settings or outcome.timeline:
-        project.save_settings(settings)
-    changed = outcome.loaded or outcome.built or saw_sources
-    if changed or not report_is_current(project, con):
-        copy.publish(rewrite=outcome.forgotten is not None)
+            took_sales_away = outcome.unloaded or outcome.forgotten or saw_sources or outcome.refusals
+            if took_sales_away and not scalar(con, "select count(*) from daily_sales"):
+                drop_derived(con, keep=stages()[LOAD])
+            elif builds_models(request):
+                # A request that cannot be planned is refused before anything has changed.
+                outcome.timeline, settings, _ = plan(con, settings, request)
+        if request.settings or outcome.timeline:
+            project.save_settings(settings)
+        if outcome.loaded or outcome.built or saw_sources or not report_is_current(project, con):
+            leaves_nothing, now = moved or outcome.forgotten is not None, listed(con)
+            kept += now
+            copy.publish(rewrite=leaves_nothing)
+            kept = now if leaves_nothing else kept
+    finally:
+        sweep(project.shards, kept)
     return outcome
 
 
-def _load(
-    project: Project, con: DuckDBPyConnection, settings: Settings, request: Request, outcome: Outcome
-) -> bool:
+def _load(project: Project, ledger: Ledger, settings: Settings, request: Request, outcome: Outcome) -> bool:
     """Bring the store up to date. Returns whether its record of a watched source changed."""
     saw_sources = False
-    _store(con, [upload for upload in request.uploads if upload.kind == "rates"], settings, outcome)
+    uploads = [replace(upload, currency=settings.currency) for upload in request.uploads]
+    _store(ledger, [upload for upload in uploads if upload.kind == "rates"], outcome)
     if request.collects:
-        saw_sources = collect_database(project, con, settings, outcome)
-        saw_sources |= collect_files(project, con, request, settings.currency, outcome)
+        saw_sources = collect_database(project, ledger, settings, outcome)
+        saw_sources |= collect_files(project, ledger, request, settings.currency, outcome)
     if request.unload:
-        outcome.unloaded = find_load(con, request.unload)
-        unload(con, outcome.unloaded)
+        outcome.unloaded = find_load(ledger.con, request.unload)
+        ledger.change(unload, outcome.unloaded)
     if request.forget:
-        outcome.forgotten = forget(con, request.forget)
-        drop_derived(con)
-    _store(con, [upload for upload in request.uploads if upload.kind != "rates"], settings, outcome)
+        outcome.forgotten = ledger.change(forget, request.forget)
+        drop_derived(ledger.con)
+    _store(ledger, [upload for upload in uploads if upload.kind != "rates"], outcome)
+    ledger.settle()
     return saw_sources
 
 
-def _store(con: DuckDBPyConnection, uploads: list[Upload], settings: Settings, outcome: Outcome) -> None:
+def _store(ledger: Ledger, uploads: list[Upload], outcome: Outcome) -> None:
+    ledger.expect(uploads)
     for upload in uploads:
-        if load := store(con, replace(upload, currency=settings.currency)):
+        if load := ledger.store(upload):
             outcome.loaded.append(load)
         else:
             outcome.skipped.append(upload.name)
 
 
-def _build_loaded(con: DuckDBPyConnection, settings: Settings, request: Request, outcome: Outcome) -> None:
-    tasks = stale_loads(con, settings, request.as_of, force=request.table_names if request.force else ())
+def _build_loaded(context: Context, ledger: Ledger, request: Request, outcome: Outcome) -> None:
+    con, forced = context.con, request.table_names if request.force else ()
+    tasks = stale_loads(con, context.settings, request.as_of, force=forced)
     make_room(con, tasks)
     con.execute("set variable covered_through = ?", [covered_through(con) if tasks else None])
-    outcome.built = [build(Context(con, settings, asked_as_of=request.as_of), task) for task in tasks]
+    for task in tasks:
+        outcome.built.append(build(context, task))
+        if task.table.name == "customer_links":
+            ledger.follow_links()
 
 
 def _revenue(con: DuckDBPyConnection) -> Decimal:

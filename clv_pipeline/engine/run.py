@@ -1,7 +1,9 @@
 """A whole run: load, build each stage that is stale, and deliver."""
 
+import os
 import shutil
 import tempfile
+from contextlib import nullcontext
 from pathlib import Path
 
 from clv_pipeline.engine.delivering import deliver
@@ -27,10 +29,16 @@ def run(project: Project, request: Request) -> Outcome:
 
 def rehearse(project: Project, request: Request) -> Outcome:
     """What the request would load, found by doing it to a throwaway copy."""
-    with tempfile.TemporaryDirectory() as folder:
+    # A cluster's workers must reach it.
+    with tempfile.TemporaryDirectory(
+        dir=project.folder if project.shards.exists() else None, prefix="."
+    ) as folder:
         stand_in = Project(Path(folder))
-        if project.warehouse.exists():
-            shutil.copyfile(project.warehouse, stand_in.warehouse)
+        with turn(project) if project.shards.exists() else nullcontext():
+            if project.warehouse.exists():
+                shutil.copyfile(project.warehouse, stand_in.warehouse)
+            if project.shards.exists():
+                shutil.copytree(project.shards, stand_in.shards, copy_function=os.link)
         if project.settings_file.exists():
             shutil.copyfile(project.settings_file, stand_in.settings_file)
         return load(stand_in, request)

@@ -5,18 +5,17 @@ import logging
 import warnings
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import replace
 from graphlib import TopologicalSorter
 
 from duckdb import DuckDBPyConnection
 
 from clv_pipeline.catalog import catalog, upstream
-from clv_pipeline.engine.builder import Build, build, make_room, set_variables
+from clv_pipeline.engine.builder import build, make_room, set_variables
 from clv_pipeline.engine.outcome import Built
 from clv_pipeline.engine.staleness import Task
 from clv_pipeline.models.threads import one_thread
-from clv_pipeline.project import Project
 from clv_pipeline.steps.context import Context
 from clv_pipeline.warehouse.connection import another_connection
 
@@ -29,15 +28,7 @@ def import_steps(names: Iterable[str]) -> None:
             importlib.import_module(module)
 
 
-def builder_for(project: Project, context: Context, tasks: list[Task]) -> AbstractContextManager[Build]:
-    if context.settings.dask and any(task.table.split_inputs for task in tasks):
-        from clv_pipeline.engine.cluster import on_cluster  # not at the top: Dask is optional
-
-        return on_cluster(context, project.scratch)
-    return nullcontext(build)
-
-
-def build_all(context: Context, tasks: list[Task], build: Build) -> list[Built]:
+def build_all(context: Context, tasks: list[Task]) -> list[Built]:
     """Build each table once all that it reads is built. The results keep the tasks' order."""
     by_name = {task.table.name: task for task in tasks}
     order = TopologicalSorter({name: upstream(name) & by_name.keys() for name in by_name})
@@ -55,7 +46,7 @@ def build_all(context: Context, tasks: list[Task], build: Build) -> list[Built]:
                     ready.remove(name)
                     own = replace(context, con=another_connection(context.con))
                     log.info("Building %s", name)
-                    running[pool.submit(_build_alone, build, own, by_name[name])] = name, own.con
+                    running[pool.submit(_build_alone, own, by_name[name])] = name, own.con
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     name, con = running.pop(future)
                     con.close()
@@ -66,7 +57,7 @@ def build_all(context: Context, tasks: list[Task], build: Build) -> list[Built]:
     return [built[name] for name in by_name]
 
 
-def _build_alone(build: Build, context: Context, task: Task) -> Built:
+def _build_alone(context: Context, task: Task) -> Built:
     set_variables(context)
     return build(context, task)
 

@@ -7,9 +7,10 @@ from clv_pipeline.engine.builder import prepare
 from clv_pipeline.engine.failures import make_good, on_record
 from clv_pipeline.engine.loading import load
 from clv_pipeline.engine.outcome import Built, Outcome
+from clv_pipeline.engine.placing import placed
 from clv_pipeline.engine.planning import plan
 from clv_pipeline.engine.request import Request
-from clv_pipeline.engine.scheduling import build_all, builder_for
+from clv_pipeline.engine.scheduling import build_all
 from clv_pipeline.engine.staleness import Task, stale_loads
 from clv_pipeline.periods import Timeline
 from clv_pipeline.project import Project
@@ -68,10 +69,9 @@ def _build_stage(
 ) -> list[Built]:
     with working_copy(project) as copy:
         copy.limit_memory(settings.memory_bytes)
-        context = Context(copy.con, settings, timeline, models=request.models)
-        prepare(context)
-        with builder_for(project, context, tasks) as build_table:
-            built = build_all(context, tasks, build_table)
+        with placed(project, Context(copy.con, settings, timeline, models=request.models)) as (context, _):
+            prepare(context)
+            built = build_all(context, tasks)
         project.save_settings(settings)
         copy.publish()
     return built

@@ -12,7 +12,7 @@ from clv_pipeline.catalog import Scope, Table, catalog, upstream
 from clv_pipeline.engine.recipes import digest, recipe
 from clv_pipeline.periods import DAY, Period, Timeline
 from clv_pipeline.settings import Settings
-from clv_pipeline.warehouse.connection import FORMAT_VERSION, format_version, scalar
+from clv_pipeline.warehouse.connection import EACH_SHARD, FORMAT_VERSION, format_version, scalar
 from clv_pipeline.warehouse.coverage import covered_through
 from clv_pipeline.warehouse.links import depends_on_the_day
 
@@ -69,6 +69,7 @@ def stale_loads(
         "select load_id, loaded_at, kind from store.loads where not unloaded order by all"
     ).fetchall()
     start = [scalar(con, "select count(*) from store.forgotten")]
+    start += ["in shards"] * bool(settings.dask)
     if format_version(con) == FORMAT_VERSION and depends_on_the_day(con):
         start.append(as_of or covered_through(con))
     built, recipes, tasks = _built(con), _Recipes(settings), []
@@ -79,6 +80,10 @@ def stale_loads(
             if table.name in force or built.get((table.name, None)) != fingerprint:
                 tasks.append(Task(table, {None: fingerprint}))
     return tasks
+
+
+def _hint(name: str) -> str:
+    return EACH_SHARD * catalog()[name].is_sharded
 
 
 class Planner:
@@ -99,7 +104,10 @@ class Planner:
             "select load_id, loaded_at, unloaded from store.loads order by all"
         ).fetchall()
         self._sides = {
-            name: scalar(con, f"select sum(hash(hash(*columns(*)))) from {name}")
+            name: scalar(
+                con,
+                f"select sum(part) from ({_hint(name)} select sum(hash(hash(*columns(*)))) as part from {name})",
+            )
             for name in _SIDE_TABLES.values()
         }
 

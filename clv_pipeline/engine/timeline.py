@@ -49,11 +49,11 @@ def _suitable_period(con: DuckDBPyConnection, as_of: date, year_start: int) -> S
     # The median over customers, not over gaps, which the few daily buyers would dominate.
     typical_gap = scalar(
         con,
-        """select median(gap) from (
+        """from (/* all shards */ select median(gap) from (/* each shard */
                select (max(invoice_date) - min(invoice_date)) / (count(*) - 1) as gap
                from (select customer_key, invoice_date from keyed.invoices
-                     where customer_key is not null and invoice_date <= ? group by all having sum(revenue) > 0)
-               group by customer_key having count(*) > 1)""",
+                     where customer_key is not null and invoice_date <= $1 group by all having sum(revenue) > 0)
+               group by customer_key having count(*) > 1))""",
         as_of,
     )
     return choose_period([day for (day,) in days], typical_gap, as_of, year_start)

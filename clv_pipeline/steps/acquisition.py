@@ -66,26 +66,30 @@ def _cohorts(context: Context) -> Cohorts:
     history = model.usable(context.described(sample(context, context.as_of), model.covariates.attributes))
     context.register("one_offs", one_offs(context, model.ceiling, context.as_of))
     rows = context.query(
-        f"""with arrivals as (
-                select *, period::varchar as cohort, first_purchase_date - $start as joined
-                from customers left join first_purchases using (customer_key)
-                join calendar on day = first_purchase_date
-                where first_purchase_date >= $new_from
-                  and first_purchase_date >= (select max(first_purchase_date) from customers) - $recent::int
-            ),
-            counted as (
-                select customer_key, day, coalesce(share, 1) * if(
-                    day < $costs_from, customer_days.revenue * $margin::double, profit) as value
-                from customer_days left join one_offs using (customer_key, day)
-            ),
-            spent as (
-                select customer_key, fsum(if(counted.day = first_purchase_date, value, 0)) as first,
-                       fsum(if(counted.day > first_purchase_date, value, 0)) as later
-                from counted join arrivals using (customer_key) group by customer_key
-            )
-            select {", ".join(PARENTS)}, joined, count(*) as customers, fsum(first) as first, fsum(later) as later,
-                   fsum(first * first) as first_squares, fsum(later * later) as later_squares
-            from spent join arrivals using (customer_key) group by all order by all""",
+        f"""select {", ".join(PARENTS)}, joined, sum(customers)::bigint as customers,
+                   fsum(columns('^(first|later)(_sq.*)?$'))
+            from (/* each shard */
+                with arrivals as (
+                    select *, period::varchar as cohort, first_purchase_date - $start as joined
+                    from customers left join first_purchases using (customer_key)
+                    join calendar on day = first_purchase_date
+                    where first_purchase_date >= $new_from and first_purchase_date >= (
+                        select max(day) from daily_purchases where arrivals > 0) - $recent::int
+                ),
+                counted as (
+                    select customer_key, day, coalesce(share, 1) * if(
+                        day < $costs_from, customer_days.revenue * $margin::double, profit) as value
+                    from customer_days left join one_offs using (customer_key, day)
+                ),
+                spent as (
+                    select customer_key, fsum(if(counted.day = first_purchase_date, value, 0)) as first,
+                           fsum(if(counted.day > first_purchase_date, value, 0)) as later
+                    from counted join arrivals using (customer_key) group by customer_key
+                )
+                select {", ".join(PARENTS)}, joined, count(*) as customers, fsum(first) as first, fsum(later) as later,
+                       fsum(first * first) as first_squares, fsum(later * later) as later_squares
+                from spent join arrivals using (customer_key) group by all)
+            group by all order by all""",
         new_from=history.start + max(opening_days(history) if len(history) else 0, 1) * DAY,
         recent=RECENT_ARRIVALS_DAYS,
         start=start,
@@ -137,7 +141,9 @@ def _costs(context: Context) -> pd.DataFrame:
             whole as (
                 select min(first) as first, max(last) as last, fsum(spend) as spend from spans having count(*) > 0
             ),
-            won as (select channel, first_purchase_date as day, count(*) as won from customers group by all)
+            won as (/* each shard */
+                select channel, first_purchase_date as day, count(*) as won from customers group by all
+            )
             select 'channel' as dimension, coalesce(min(won.channel), key) as value, spend, coalesce(sum(won), 0) as won
             from spans left join won on lower(won.channel) = key and day between first and last group by key, spend
             union all

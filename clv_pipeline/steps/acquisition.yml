@@ -4,6 +4,7 @@ acquisition:
     the sales are left out, groups are compared at equal ages and seasons, and small ones are drawn towards the rest.
   group: forecast
   scope: as_of
+  spread: sum_of_parts
   inputs: [forecast_model, customers, customer_days, first_purchases, daily_sales, daily_purchases, events, calendar, spend]
   grain: [dimension, value]
   order: dimension, if(dimension = 'cohort', 0, -first_year_value)

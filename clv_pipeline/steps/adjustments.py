@@ -4,6 +4,7 @@ Nothing here reads `customers`, so that a change of attributes leaves the BG/BB 
 """
 
 from datetime import date
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -23,8 +24,8 @@ def counted_days(context: Context, period: Period) -> Rows:
     start = context.timeline.first_sale
     first, last = day_number(start), day_number(period.end)
     sold = context.query(
-        """select day - $start as day, count(*) as purchases from customer_days
-           where revenue > 0 and day between $start and $end group by all""",
+        """from (/* each shard */ select day - $start as day, count(*) as purchases from customer_days
+                 where revenue > 0 and day between $start and $end group by all)""",
         start=start,
         end=period.end,
     )
@@ -46,7 +47,10 @@ def counted_days(context: Context, period: Period) -> Rows:
 
 
 def large_amounts(context: Context, period: Period) -> Rows:
-    ceiling = stored_adjustments(context, period.start).ceiling or np.inf
+    return partial(_large_amounts, stored_adjustments(context, period.start).ceiling or np.inf, period)
+
+
+def _large_amounts(ceiling: float, period: Period, context: Context) -> pd.DataFrame:
     days = context.query(
         """select customer_key, day, revenue::double as revenue from customer_days
            where day <= $end and abs(revenue::double) * $multiple > $ceiling order by all""",

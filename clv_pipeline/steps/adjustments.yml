@@ -4,6 +4,7 @@ counted_days:
     closures, for sales without costs, and for one-off amounts.
   group: customers
   scope: latest_period
+  spread: sum_of_parts
   inputs: [customer_days, daily_sales, events]
   grain: [period, day]
   columns:
@@ -26,8 +27,8 @@ large_amounts:
     such as a legacy or a mistyped invoice, the three methods count only a share.
   group: customers
   scope: latest_period
+  spread: per_customer
   inputs: [customer_days, counted_days]
-  split_inputs: [customer_days]
   keyed: true
   grain: [period, customer_key, day]
   columns:

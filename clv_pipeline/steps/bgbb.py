@@ -125,7 +125,8 @@ def _profit_per_period(context: Context, period: Period, customers: int) -> dict
     """Its mean over all customers, and from a sample, what each one's own average is shrunk by."""
     last_key = min(2**64 * SPEND_SAMPLE // int(customers), 2**64 - 1)
     mean = context.query(
-        "select sum(profit) / sum(x + 1) as mean from bgbb_histories where period = $period",
+        """select sum(profit) / sum(periods) as mean from (/* each shard */
+               select sum(profit) as profit, sum(x + 1) as periods from bgbb_histories where period = $period)""",
         period=period.start,
     )
     own = context.query(
@@ -151,19 +152,17 @@ def _profit_per_period(context: Context, period: Period, customers: int) -> dict
 def _buyers(context: Context, period: Period, holdout: int, periods: int) -> pd.Series:
     """How many of those who joined before the holdout bought in each of the last `periods` periods."""
     counted = context.query(
-        """with ages as (
-               select past_period as period, periods_ago from counted_periods
-               where period = $period and periods_ago < $periods
-           ),
-           bought as (
-               select period, count(*) as buyers from period_rfm join ages using (period)
-               where frequency > 0 and (periods_ago >= $holdout or customer_key in (
+        """with parts as (/* each shard */
+               select past_period, count(*) as part
+               from period_rfm join counted_periods as ages on past_period = period_rfm.period
+               where ages.period = $period and frequency > 0 and (periods_ago >= $holdout or customer_key in (
                    select customer_key from bgbb_histories where period = $period and n >= $holdout
                ))
-               group by period
+               group by all
            )
-           select period::varchar as key, coalesce(buyers, 0) as buyers
-           from ages left join bought using (period) order by period""",
+           select past_period::varchar as key, coalesce(sum(part), 0)::bigint as buyers
+           from counted_periods left join parts using (past_period)
+           where period = $period and periods_ago < $periods group by all order by key""",
         period=period.start,
         holdout=holdout,
         periods=periods,

@@ -2,6 +2,7 @@ bgbb_parameters:
   description: The BG/BB model, fitted to the rf-matrix by maximum likelihood, and what it says of the base as a whole.
   group: bgbb
   scope: latest_period
+  spread: sum_of_parts
   inputs: [rf_matrix, bgbb_histories, period_rfm, counted_periods]
   grain: [period]
   columns:
@@ -84,6 +85,7 @@ bgbb_validation:
     on to buy. A purchase here is a period with at least one.
   group: bgbb
   scope: latest_period
+  spread: sum_of_parts
   inputs: [bgbb_holdout, bgbb_histories, period_rfm, counted_periods]
   grain: [period, breakdown, bucket]
   columns:

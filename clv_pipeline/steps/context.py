@@ -7,7 +7,8 @@ A step's signature follows from its table's scope:
 - `latest_period`: `step(context, period)`. The `period` column is filled in for it.
 - any other: `step(context)`.
 
-It returns `Rows`. A step that raises `NotEnoughData` leaves no rows and its reason is shown to the user;
+It returns `Rows`. A table that workers build, see `catalog.Spread`, returns a statement or a function for them to
+run. A step that raises `NotEnoughData` leaves no rows and its reason is shown to the user;
 `latest_period` tables that read it step aside with it.
 
 SQL, in a model, a step or a check, can read the table `building` (period, period_end, period_number: the
@@ -16,29 +17,42 @@ horizon_days or horizon_periods; in the scope `loads`, only with covered_through
  The name of a keyed table means its stored form; see `catalog.Table.keyed`.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
-from typing import Any
+from typing import Any, Protocol, TypeAlias
+from uuid import uuid4
 
 import numpy as np
 import pandas as pd
 from duckdb import DuckDBPyConnection
 
-from clv_pipeline.catalog import catalog
+from clv_pipeline.catalog import Table, catalog
 from clv_pipeline.common.frames import as_pandas
 from clv_pipeline.common.quoting import quoted
 from clv_pipeline.intake.dimensions import ATTRIBUTES, OF_LINES
 from clv_pipeline.models.history import BATCH_CUSTOMERS, History
 from clv_pipeline.periods import Calendar, Period, Timeline
 from clv_pipeline.settings import Settings
+from clv_pipeline.warehouse.connection import scalar
 from clv_pipeline.warehouse.views import apart_from, own_attributes
 
-Rows = pd.DataFrame | str | Iterable[pd.DataFrame | str]
-"""A frame, a SELECT statement, or several of either, which are written one at a time."""
-WITH_ATTRIBUTES = "customers left join customer_attributes as own on own.customer_id = customers.customer_id"
+Part: TypeAlias = pd.DataFrame | str
+Rows: TypeAlias = Part | Iterable[Part] | Callable[["Context"], Part | Iterable[Part]]
+"""A frame, a SELECT statement, several of either, or a function of a module that gives them for a shard."""
+WITH_ATTRIBUTES = (
+    "customers left join customer_attributes as own on own.customer_key = customers.customer_key"
+)
 """The user's columns may have any name, so a query that reads this must say whose each column is."""
 FIRSTS = [f"first_{name}" for name in OF_LINES]
+
+
+class Workers(Protocol):
+    def write(self, context: "Context", table: Table, rows: Rows, periods: list[Period]) -> None:
+        """Add the rows to the table, in the way that it declares."""
+
+    def gather(self, context: "Context", rows: Rows, *, each: bool) -> str | None:
+        """As `collect`, for each shard or for all at once."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +67,10 @@ class Context:
     """The user's own value models, by name."""
     without: Collection[str] = ()
     """The methods whose stage has failed. Their stale tables look empty; see `catalog.METHODS`."""
+    table: str = ""
+    """The one being built."""
+    workers: Workers | None = None
+    """In a cluster project, on the coordinator."""
 
     @property
     def timeline(self) -> Timeline:
@@ -88,6 +106,10 @@ class Context:
         """Let this step's SQL read a frame as a table."""
         self.con.register(name, frame)
 
+    def each_shard(self, rows: Rows) -> str | None:
+        """The name of a temporary table of what a function gives for each shard, unless it gives nothing."""
+        return self.workers.gather(self, rows, each=True) if self.workers else collect(self, rows)
+
     def history(self, through: date, limit: int | None = None, *, from_key: int = 0) -> History:
         """Those who had bought by `through`: all, or the `limit` with the smallest keys.
 
@@ -113,7 +135,8 @@ class Context:
         self.register("wanted_keys", pd.DataFrame({"customer_key": history.key}))
         rows = self.con.sql(
             f"""select {", ".join(f"{sql} as {quoted(name)}" for name, sql in columns.items())} from {WITH_ATTRIBUTES}
-                where customers.customer_key in (from wanted_keys) order by customers.customer_key"""
+                where customers.customer_key in (from wanted_keys) and customers.{_among(history)}
+                order by customers.customer_key"""
         )
         return as_pandas(rows)
 
@@ -126,7 +149,8 @@ class Context:
             self.register("wanted_keys", pd.DataFrame({"customer_key": history.key}))
             frames.append(
                 self.query(
-                    f"""select {", ".join(firsts)} from wanted_keys left join first_purchases using (customer_key)
+                    f"""select {", ".join(firsts)} from wanted_keys
+                        left join (from first_purchases where {_among(history)}) using (customer_key)
                         order by customer_key"""
                 )
             )
@@ -141,8 +165,8 @@ class Context:
 
     def purchasers(self, through: date) -> int:
         """How many had bought by `through`."""
-        counted = self.con.execute("select count(*) from customers where first_purchase_date <= ?", [through])
-        return int(counted.fetchall()[0][0])
+        counted = "/* each shard */ select count(*) as n from customers where first_purchase_date <= $1"
+        return int(scalar(self.con, f"select sum(n) from ({counted})", through))
 
     def _history(self, through: date, after_key: int, size: int, weight: float) -> History:
         # Both tables are stored in key order, which DuckDB keeps, and a range of keys reads only its own part.
@@ -181,3 +205,30 @@ class Context:
             weight=weight,
             plan=pd.Categorical(pd.Series(days["plan"][rows]).replace("", None)) if has_plans else None,
         )
+
+
+def _among(history: History) -> str:
+    """A condition that spares a query the rows of customers who cannot be in it."""
+    first, last = history.key[[0, -1]] if len(history) else (0, 0)
+    return f"customer_key between {first}::ubigint and {last}::ubigint"
+
+
+def statements(context: Context, rows: Rows) -> Iterator[str]:
+    """A SELECT for each part of the rows, to be run before the next is asked for."""
+    parts = rows(context) if callable(rows) else rows
+    for part in [parts] if isinstance(parts, Part) else parts:
+        if isinstance(part, str):
+            yield part
+        elif not part.empty:
+            context.register("step_rows", part)
+            yield "from step_rows"
+            context.con.unregister("step_rows")
+
+
+def collect(context: Context, rows: Rows, parameters: Mapping[str, Any] | None = None) -> str | None:
+    """The name of a temporary table of the rows, unless they have no part at all."""
+    name, count = f"collected_{uuid4().hex}", 0
+    for count, sql in enumerate(statements(context, rows), 1):
+        start = f"create temp table {name} as" if count == 1 else f"insert into {name} by name"
+        context.con.execute(f"{start} ({sql}\n)", parameters or ())
+    return name if count else None

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -81,7 +82,11 @@ def revenue_model(context: Context) -> Rows:
     return pd.DataFrame([{"projected_through": through, "model": _TOTALS.dump_json(totals).decode()}])
 
 
-def customer_value(context: Context) -> Iterator[str]:
+def customer_value(context: Context) -> Rows:
+    return partial(_values, stored_forecaster(context))
+
+
+def _values(forecaster: Forecaster, context: Context) -> Iterator[str]:
     latest = "(select max(period) as period, max(day) as period_end from calendar where is_closed)"
     context.con.execute(
         f"""create or replace temp table segments as
@@ -92,7 +97,7 @@ def customer_value(context: Context) -> Iterator[str]:
             where first_purchase_date <= (select period_end from {latest}) and exists (from segment_profiles)
             order by customer_key"""
     )
-    for scored in _scores(context, stored_forecaster(context), context.as_of):
+    for scored in _scores(context, forecaster, context.as_of):
         context.register("scored", scored)
         yield """select * exclude (customer_key, payer_name, segment_name), getvariable('as_of') as as_of,
                         coalesce(payer_name::varchar, segment_name) as segment_name,
@@ -102,10 +107,13 @@ def customer_value(context: Context) -> Iterator[str]:
                  from scored left join segments using (customer_key)"""
 
 
-def customer_value_history(context: Context, period: Period) -> Iterator[pd.DataFrame]:
+def customer_value_history(context: Context, period: Period) -> Rows:
     month_end = Timeline(context.calendar, context.timeline.first_sale, period.end).month_end
     model = replace(_fit(context, month_end)[1], trading=business(context, period.end).trading)
-    forecaster = _forecaster(context, model, _project(context, model, period.end))
+    return partial(_past_values, _forecaster(context, model, _project(context, model, period.end)), period)
+
+
+def _past_values(forecaster: Forecaster, period: Period, context: Context) -> Iterator[pd.DataFrame]:
     for scored in _scores(context, forecaster, period.end):
         yield scored[["customer_key", "p_alive", "p_purchase", "expected_revenue", "lifetime_value"]]
 
@@ -160,7 +168,8 @@ def business(context: Context, through: date) -> Business:
 
 
 def sample(context: Context, through: date, most: int | None = None) -> History:
-    days = scalar(context.con, "select count(*) from customer_days where day <= ?", through)
+    parts = "/* each shard */ select count(*) as part from customer_days where day <= $1"
+    days = scalar(context.con, f"select sum(part) from ({parts})", through)
     size = sample_size(context.purchasers(through), days)
     return context.history(through, min(size, most or size))
 
@@ -168,9 +177,10 @@ def sample(context: Context, through: date, most: int | None = None) -> History:
 def one_offs(context: Context, ceiling: float | None, through: date) -> pd.DataFrame:
     """The customers' days of which the forecast counts only a `share`."""
     days = context.query(
-        """select customer_key, day, revenue::double as revenue from customer_days
-           where day <= $through and customer_key in (
-               select customer_key from customer_days where day <= $through and abs(revenue::double) > $ceiling)
+        """from (/* each shard */
+               select customer_key, day, revenue::double as revenue from customer_days
+               where day <= $through and customer_key in (
+                   select customer_key from customer_days where day <= $through and abs(revenue::double) > $ceiling))
            order by all""",
         ceiling=ceiling,
         through=through,

@@ -2,6 +2,7 @@ forecast_model:
   description: The fitted forecast behind `customer_value`. It is refitted at each month end, on a sample of customers.
   group: forecast
   scope: month_end
+  spread: sample
   inputs: &sales [customers, customer_days, first_purchases, daily_sales, daily_purchases, events]
   grain: []
   columns:
@@ -35,6 +36,7 @@ revenue_model:
   description: The day-by-day projection behind the revenue tables, which also reconciles the customers' forecast with the total's own course.
   group: forecast
   scope: as_of
+  spread: sample
   inputs: [forecast_model, customers, customer_days, first_purchases, daily_sales, daily_purchases, events]
   grain: []
   columns:
@@ -47,11 +49,11 @@ customer_value:
     starts the day after `as_of`, and what all their future purchases are worth.
   group: forecast
   scope: as_of
+  spread: per_customer
   inputs: [
     forecast_model, revenue_model, daily_sales, daily_purchases, events, calendar,
     customers, customer_days, customer_attributes, first_purchases, period_clusters, segment_profiles,
   ]
-  split_inputs: [customers, customer_days, customer_attributes, first_purchases, period_clusters]
   grain: [customer_id]
   order: lifetime_value desc
   columns:
@@ -108,6 +110,7 @@ customer_value_history:
   description: Each customer's forecast as it stood at the period's end. It equals `customer_value` of a run as of that day.
   group: forecast
   scope: latest_period
+  spread: per_customer
   inputs: *sales
   keyed: true
   grain: [period, customer_key]
@@ -135,6 +138,7 @@ forecast_backtest:
     cut-offs. Nothing is chosen by these results. The window is the horizon, up to a third of the history.
   group: forecast
   scope: month_end
+  spread: sample
   # The last two tell it whether those methods are working.
   inputs: [
     customers, customer_days, first_purchases, daily_sales, daily_purchases, events, bgbb_parameters, two_stage_models,

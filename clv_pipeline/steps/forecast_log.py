@@ -56,11 +56,11 @@ def _log_current(context: Context) -> int:
     con = context.con
     (totals,) = records(
         con,
-        """select count(*) as customers, coalesce(sum(p_alive), 0) as active_customers,
-                  coalesce(sum(expected_revenue), 0) as expected_revenue,
-                  coalesce(sum(lifetime_value), 0) as lifetime_value,
-                  (select coalesce(sum(total), 0) from revenue_by_month) as total_revenue
-           from customer_value""",
+        """select coalesce(sum(columns(*)), 0), (select coalesce(sum(total), 0) from revenue_by_month) as total_revenue
+           from (/* each shard */
+               select count(*) as customers, sum(p_alive) as active_customers,
+                      sum(expected_revenue) as expected_revenue, sum(lifetime_value) as lifetime_value
+               from customer_value)""",
     )
     days = {"as_of": context.as_of, "horizon_end": context.settings.horizon.end_after(context.as_of)}
     last = "from store.forecasts where as_of = ? and horizon_end = ? order by forecast_id desc limit 1"

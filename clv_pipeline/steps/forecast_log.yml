@@ -4,6 +4,7 @@ forecast_log:
     sales since. It is the one table that depends on the project's past runs.
   group: forecast
   scope: as_of
+  spread: sum_of_parts
   inputs: [customer_value, revenue_by_month, daily_sales]
   grain: [forecast_id]
   columns:
@@ -25,7 +26,8 @@ forecast_log:
       description: One row is current, and it has the totals of `customer_value`.
       offenders: |
         select count(*) as current_rows, max(customers) as customers from written where is_current
-        having count(*) <> 1 or max(customers) <> (select count(*) from customer_value)
+        having count(*) <> 1
+            or max(customers) <> (select sum(part) from (/* each shard */ select count(*) as part from customer_value))
 
 forecast_change:
   description: Why the horizon's total has moved since the last forecast with an earlier as-of date. It is empty until there is one.

@@ -1,8 +1,12 @@
 """The monthly waterfall of recurring revenue."""
 
+from collections.abc import Iterator
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
+from clv_pipeline.models.forecast.customers import CustomerModel
 from clv_pipeline.models.payers import monthly_amounts
 from clv_pipeline.periods import day_number, first_day_of, month_of
 from clv_pipeline.steps.context import Context, Rows
@@ -13,10 +17,11 @@ def recurring_revenue(context: Context) -> Rows:
     model = stored_model(context)
     if not model.schedules.priors:
         return []
-    batches = (context.described(one, model.covariates.attributes) for one in context.batches(context.as_of))
-    rows = pd.concat(_moves(monthly_amounts(model, batch)) for batch in batches).groupby(level=0).sum()
+    if not (parts := context.each_shard(partial(_moves_of_all, model))):
+        return []
+    rows = context.query(f"from {parts} order by all").groupby("month").sum()
     open_month = month_of(np.array(day_number(context.as_of) + 1))
-    if rows.empty or rows.index[0] >= open_month:
+    if rows.index[0] >= open_month:
         return []
     rows = rows.reindex(range(rows.index[0], open_month)).fillna(0).round(6)
     opening, payers_before = rows["closing"].shift(fill_value=0), rows["payers"].shift(fill_value=0)
@@ -28,6 +33,12 @@ def recurring_revenue(context: Context) -> Rows:
         revenue_churn=rows["churned"].abs() / base,
         net_retention=(1 + rows[["expansion", "contraction", "churned"]].sum(axis=1) / base).clip(lower=0),
     )
+
+
+def _moves_of_all(model: CustomerModel, context: Context) -> Iterator[pd.DataFrame]:
+    for batch in context.batches(context.as_of):
+        amounts = monthly_amounts(model, context.described(batch, model.covariates.attributes))
+        yield _moves(amounts).astype(float).reset_index(names="month")
 
 
 def _moves(amounts: pd.DataFrame) -> pd.DataFrame:

@@ -4,6 +4,7 @@ recurring_revenue:
     the next is due, so a yearly bill counts a twelfth. Losses are negative. Without such payers it has no rows.
   group: forecast
   scope: as_of
+  spread: sum_of_parts
   inputs: [forecast_model, daily_purchases, daily_sales, events, customers, customer_days, customer_attributes, first_purchases]
   grain: [month]
   columns:

@@ -9,6 +9,10 @@ from clv_pipeline.steps.context import Context, Rows
 
 
 def report(context: Context) -> Rows:
+    return _page
+
+
+def _page(context: Context) -> pd.DataFrame:
     found = content(context.con, context.settings, context.timeline)
     for failure in found["chart_failures"]:
         context.note(failure)

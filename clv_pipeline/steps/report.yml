@@ -2,6 +2,7 @@ report:
   description: The page that is published as `report.html`. It holds all it needs, so it works offline.
   group: report
   scope: everything
+  spread: whole
   inputs: [
     invoices, load_ledger, customer_links, daily_sales, calendar,
     watchlist, retention, recurring_revenue,

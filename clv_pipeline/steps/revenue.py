@@ -57,29 +57,30 @@ def revenue_bridge(context: Context) -> Rows:
         )
     (steps,) = (
         context.query(
-            """with spent as (
-                select customer_key, sum(revenue)::double as before from customer_days
-                where day between $first and $last group by all
-            ),
-            known as (
-                select coalesce(before, 0) as before, coalesce(p_purchase, 0) as p,
-                       coalesce(expected_revenue, 0) as ahead
-                from customers left join spent using (customer_key) left join customer_value using (customer_id)
+            """with parts as (/* each shard */
+                with spent as (
+                    select customer_key, sum(revenue)::double as before from customer_days
+                    where day between $first and $last group by all
+                ),
+                known as (
+                    select coalesce(before, 0) as before, coalesce(p_purchase, 0) as p,
+                           coalesce(expected_revenue, 0) as ahead
+                    from customers left join spent using (customer_key) left join customer_value using (customer_id)
+                )
+                select -fsum(before * (1 - p)) filter (before > 0) as lapsed_customers,
+                       fsum(ahead / $prices - before * if(before > 0, p, 1)) filter (before <> 0) as spend_per_customer,
+                       fsum(ahead / $prices) filter (before = 0) as returning_customers,
+                       fsum(ahead * (1 - 1 / $prices)) as prices
+                from known
             ),
             sold as (
                 select coalesce(sum(revenue), 0)::double as revenue,
                        coalesce(sum(unidentified_revenue), 0)::double as unidentified
                 from daily_sales where day between $first and $last
             )
-            select any_value(sold.revenue) as before,
-                   -fsum(before * (1 - p)) filter (before > 0) as lapsed_customers,
-                   fsum(ahead / $prices - before * if(before > 0, p, 1)) filter (before <> 0) as spend_per_customer,
-                   fsum(ahead / $prices) filter (before = 0) as returning_customers,
-                   fsum(ahead * (1 - 1 / $prices)) as prices,
-                   any_value(ahead.new_customers) as new_customers,
-                   any_value(ahead.unidentified - sold.unidentified) as unidentified,
-                   any_value(ahead.total) as forecast
-            from sold, (from revenue_totals where span = 'horizon') as ahead left join known on true""",
+            select sold.revenue as before, moves.*, new_customers,
+                   ahead.unidentified - sold.unidentified as unidentified, total as forecast
+            from sold, (select fsum(columns(*)) from parts) as moves, revenue_totals as ahead where span = 'horizon'""",
             first=first,
             last=last,
             prices=stored_totals(context).prices,
@@ -95,9 +96,10 @@ def revenue_bridge(context: Context) -> Rows:
 def projection(context: Context) -> Projection:
     """It adds up to `customer_value`, and its ranges are sized by `revenue_backtest`."""
     # In a fixed order, so that the last digit does not depend on the order of the rows.
-    expected = scalar(
-        context.con, "select coalesce(sum(expected_revenue order by expected_revenue), 0) from customer_value"
+    parts = (
+        "/* each shard */ select sum(expected_revenue order by expected_revenue) as part from customer_value"
     )
+    expected = scalar(context.con, f"select coalesce(sum(part order by part), 0) from ({parts})")
     totals = stored_totals(context).anchored(context.settings.horizon.days_after(context.as_of), expected)
     return replace(totals, width=width(context.query("from revenue_backtest order by cutoff, span"), TUNING))
 

@@ -4,6 +4,7 @@ revenue_backtest:
     These errors size the ranges of the revenue tables.
   group: forecast
   scope: month_end
+  spread: sample
   inputs: [customers, customer_days, first_purchases, daily_sales, daily_purchases, events]
   grain: [cutoff, span]
   columns:
@@ -33,6 +34,7 @@ revenue_by_month:
     bounds add up neither over parts nor over months: `revenue_totals` has those of longer spans.
   group: forecast
   scope: as_of
+  spread: sum_of_parts
   inputs: [revenue_model, revenue_backtest, customer_value]
   grain: [first_day]
   columns: &stretch
@@ -55,7 +57,8 @@ revenue_by_month:
       description: The existing customers' part adds up to the expected revenue in `customer_value`.
       offenders: |
         select (select coalesce(sum(existing_customers), 0) from written) as forecast,
-               (select coalesce(sum(expected_revenue), 0) from customer_value) as by_customer
+               (select coalesce(sum(part), 0) from (/* each shard */
+                   select sum(expected_revenue) as part from customer_value)) as by_customer
         where abs(forecast - by_customer) > 1e-9 * by_customer
     parts_add_up:
       description: The total is the sum of the parts, and lies within its bounds.
@@ -70,6 +73,7 @@ revenue_forecast:
     up neither over parts nor over periods: `revenue_totals` has those of longer spans.
   group: forecast
   scope: as_of
+  spread: sum_of_parts
   inputs: [revenue_model, revenue_backtest, customer_value]
   grain: [period]
   columns:
@@ -81,6 +85,7 @@ revenue_totals:
   description: The revenue expected over the horizon, in the next whole quarter and in the fiscal year, with ranges.
   group: forecast
   scope: as_of
+  spread: sum_of_parts
   inputs: [revenue_model, revenue_backtest, customer_value, daily_sales]
   grain: [span]
   columns:
@@ -109,6 +114,7 @@ revenue_bridge:
   description: From the revenue of the horizon's dates a year earlier to its forecast, step by step.
   group: forecast
   scope: as_of
+  spread: sum_of_parts
   inputs: [revenue_model, revenue_totals, customer_value, customers, customer_days, daily_sales]
   grain: [position]
   columns:

@@ -48,11 +48,19 @@ def spend(context: Context) -> Rows:
 
 
 def customer_links(context: Context) -> Rows:
+    return _links
+
+
+def _links(context: Context) -> pd.DataFrame:
     through = context.asked_as_of or scalar(context.con, "select getvariable('covered_through')") or date.max
     return pd.DataFrame(find_links(context.con, through), columns=list(catalog()["customer_links"].columns))
 
 
 def customer_attributes(context: Context) -> Rows:
+    return _attributes
+
+
+def _attributes(context: Context) -> str | list[str]:
     con, selects, newer = context.con, [], "select null::varchar where false"
     for table in reversed(stored_tables(con, "customers")):
         rows = f"from {table} where customer_id not in ({newer})"

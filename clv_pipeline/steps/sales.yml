@@ -23,6 +23,7 @@ project_currency:
   description: The currency of every amount in the tables.
   group: sales
   scope: loads
+  spread: sum_of_parts
   grain: []
   columns:
     currency: {type: VARCHAR, nullable: true, description: "`--currency`, or else the one that the sales name; null if they name none."}
@@ -32,6 +33,7 @@ exchange_rates:
   description: For each day with a sale in another currency, the latest rate that a `--rates` file gives by then.
   group: sales
   scope: loads
+  spread: sum_of_parts
   inputs: [project_currency]
   grain: [currency, day]
   columns:
@@ -65,6 +67,7 @@ customer_links:
     because a `--merge` file says so. Only sales up to the as-of date are used.
   group: sales
   scope: loads
+  spread: whole
   grain: [source, customer_id]
   columns:
     source: {type: VARCHAR, nullable: true, description: The source whose sales have the id; null if none has.}
@@ -88,6 +91,7 @@ customer_attributes:
     The files' own columns follow the ones listed here.
   group: sales
   scope: loads
+  spread: across_customers
   inputs: [customer_links]
   grain: [customer_id]
   extra_columns: true

@@ -5,6 +5,8 @@ comes out the same however the project got there, with no stored state; the work
 """
 
 from collections.abc import Callable, Iterator
+from datetime import date
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -19,29 +21,52 @@ from clv_pipeline.steps.context import Context, Rows
 
 FORECAST_STEPS = 6
 """The paper advises against more than a few steps, since the chain soon forgets where it began."""
-LABELLED_ROWS, FOUNDING_ROWS = 1_000_000, 100_000
+FITTED_BUYERS = 3000
+"""Each period's K-Means sees at most this many buyers: those with the smallest keys."""
+LABELLED_ROWS = 1_000_000
 CENTROID = ["recency_days", "frequency", "monetary"]
 _PERIODS = "(select distinct period, period_number from calendar where period <= $through)"
 
 Columns = dict[str, np.ndarray]
 
 
-def period_clusters(context: Context, periods: list[Period]) -> Iterator[str]:
+def period_clusters(context: Context, periods: list[Period]) -> Rows:
+    models = dict(
+        fit_in_turn(PeriodSegments(context.settings.segments), _fitted_buyers(context, periods[-1]))
+    )
+    fifths = ", ".join(
+        f"quantile_disc({name}, [0.2, 0.4, 0.6, 0.8])::double[] as {name}_cuts" for name in CENTROID
+    )
+    cuts = context.query(
+        f"""from (/* all shards */
+            select period, {fifths} from period_rfm semi join building using (period)
+            where frequency > 0 group by all)"""
+    )
+    return partial(_labelled, models, cuts, periods[-1])
+
+
+def _labelled(
+    models: dict[int, PeriodSegments], cuts: pd.DataFrame, through: Period, context: Context
+) -> Iterator[str]:
+    """Equal values share a score: that of the first fifth they reach, counting up from the smallest value."""
     keys = context.query("select distinct customer_key from period_rfm")["customer_key"].to_numpy()
-    labeller = Labeller(PeriodSegments(context.settings.segments), keys)
-    for rows, buyers in _buyers(context, periods[-1], LABELLED_ROWS, "period"):
+    labeller = Labeller(models, keys)
+    recency, frequency, monetary = (
+        " + ".join(f"({name} > {name}_cuts[{cut}])::tinyint" for cut in range(1, 5)) for name in CENTROID
+    )
+    context.register("cuts", cuts)
+    for rows, buyers in _all_buyers(context, through):
         labels = labeller.label(buyers)
         labels["previous_segment"] = labels["previous_segment"].astype("Int8").replace(markov.NEW, pd.NA)
-        context.register("labelled", pd.concat([rows[["period", "customer_key"]], labels], axis=1))
-        yield "from labelled semi join building using (period)"
+        context.register("labelled", pd.concat([rows, labels], axis=1))
+        yield f"""select period, customer_key, segment, previous_segment, 5 - ({recency}) as recency_score,
+                         1 + {frequency} as frequency_score, 1 + {monetary} as monetary_score
+                  from labelled join cuts using (period)"""
 
 
 def segment_elbow(context: Context, period: Period) -> Rows:
     model = PeriodSegments(context.settings.segments)
-    turns = (
-        turn for _, buyers in _buyers(context, period, FOUNDING_ROWS) for turn in fit_in_turn(model, buyers)
-    )
-    for _ in turns:
+    for _ in fit_in_turn(model, _fitted_buyers(context, period)):
         if model.settled_:
             break
     if not len(model.centroids_):
@@ -60,19 +85,25 @@ def segment_elbow(context: Context, period: Period) -> Rows:
 
 
 def segment_profiles(context: Context, periods: list[Period]) -> Rows:
-    means = ", ".join(f"sum({name})::double / count(*) as {name}" for name in [*CENTROID, "profit"])
+    measures = [*CENTROID, "profit"]
     profiles = context.query(
-        f"""with paid_before as (
-                select later.period, customer_key, monetary, true as is_steady
-                from period_rfm join {_PERIODS} as own using (period)
-                join {_PERIODS} as later on later.period_number = own.period_number + 1
-            ),
-            bought as (
-                select period, segment, count(*) as customers, count(is_steady) / count(*) as steady,
-                       count(*) - count(previous_segment) as new_customers, {means}
+        f"""with parts as (/* each shard */
+                with paid_before as (
+                    select later.period, customer_key, monetary, true as is_steady
+                    from period_rfm join {_PERIODS} as own using (period)
+                    join {_PERIODS} as later on later.period_number = own.period_number + 1
+                )
+                select period, segment, count(*) as buyers, count(is_steady) as steady,
+                       count(previous_segment) as known, {", ".join(f"sum({name}) as {name}" for name in measures)}
                 from period_clusters join period_rfm using (period, customer_key)
                 left join paid_before using (period, customer_key, monetary)
                 where period <= $through group by all
+            ),
+            bought as (
+                select period, segment, sum(buyers)::bigint as customers, sum(steady) / customers as steady,
+                       customers - sum(known) as new_customers,
+                       {", ".join(f"sum({name})::double / customers as {name}" for name in measures)}
+                from parts group by period, segment
             ),
             founded as (select segment, min(period) as since from bought group by all),
             in_use as (select period, segment from {_PERIODS} join founded on period >= since)
@@ -170,40 +201,51 @@ def count_moves(
 ) -> pd.DataFrame:
     """Buyers counted as `markov.Flows` needs them, and `by` further columns of `source`."""
     return context.query(
-        f"""select period_number - $first as period, segment, count(*) as customers,
-                   coalesce(previous_segment, {markov.NEW}) as previous_segment, {by}
-            from {source} join {_PERIODS} using (period) group by all""",
+        f"""select * exclude (part), sum(part)::bigint as customers from (/* each shard */
+                select period_number - $first as period, segment, count(*) as part,
+                       coalesce(previous_segment, {markov.NEW}) as previous_segment, {by}
+                from {source} join {_PERIODS} using (period) group by all)
+            group by all""",
         first=context.periods[0].number,
         through=through.start,
     )
 
 
-def _buyers(
-    context: Context, through: Period, size: int, *more_columns: str
-) -> Iterator[tuple[pd.DataFrame, Buyers]]:
-    """Whole periods, oldest first, about `size` rows at a time."""
+def _fitted_buyers(context: Context, through: Period) -> Buyers:
+    """Each period's buyers with the smallest keys."""
+    last_keys = f"""/* all shards */
+        select period, list_max(min(key, {FITTED_BUYERS})) as last_key from (/* each shard */
+            select period, unnest(min(customer_key, {FITTED_BUYERS})) as key
+            from period_rfm where frequency > 0 and period <= $through group by period)
+        group by period"""
+    chosen = f"""(/* each shard */
+        select rfm.* from period_rfm as rfm join ({last_keys}) using (period) where customer_key <= last_key)"""
+    return _buyers(context, chosen, context.periods[0].start, through.start)[1]
+
+
+def _all_buyers(context: Context, through: Period) -> Iterator[tuple[pd.DataFrame, Buyers]]:
+    """Whole periods, oldest first, a bounded number of rows at a time."""
     batches = context.con.execute(
         """select min(period), max(period) from (
                select period, (sum(count(*)) over (order by period) - 1) // ? as batch
                from period_rfm where period <= ? and frequency > 0 group by period
            ) group by batch order by batch""",
-        [size, through.start],
+        [LABELLED_ROWS, through.start],
     ).fetchall()
-    for start, last in batches:
-        frame = (
-            context.con.sql(
-                f"""select (period_number - $first)::smallint as period_index, customer_key,
-                       recency_days, frequency, monetary::double as monetary,
-                       {", ".join(more_columns)}
-                from period_rfm join {_PERIODS} using (period) where frequency > 0 and period >= $start""",
-                params={"first": context.periods[0].number, "start": start, "through": last},
-            )
-            .to_arrow_table()
-            .to_pandas(date_as_object=False)
-        )
-        period, key = frame["period_index"].to_numpy(), frame["customer_key"].to_numpy()
-        rfm = np.column_stack([frame[name] for name in CENTROID])
-        yield frame, Buyers(period, key, rfm, context.calendar.length.days)
+    return (_buyers(context, "period_rfm", start, last) for start, last in batches)
+
+
+def _buyers(context: Context, source: str, start: date, through: date) -> tuple[pd.DataFrame, Buyers]:
+    found = context.con.sql(
+        f"""select period, (period_number - $first)::smallint as period_index, customer_key,
+                   recency_days, frequency, monetary::double as monetary
+            from {source} join {_PERIODS} using (period) where frequency > 0 and period >= $start""",
+        params={"first": context.periods[0].number, "start": start, "through": through},
+    )
+    frame = found.to_arrow_table().to_pandas(date_as_object=False)
+    period, key = frame["period_index"].to_numpy(), frame["customer_key"].to_numpy()
+    rfm = np.column_stack([frame[name] for name in CENTROID])
+    return frame, Buyers(period, key, rfm, context.calendar.length.days)
 
 
 def _flows(context: Context, through: Period) -> markov.Flows:

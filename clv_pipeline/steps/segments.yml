@@ -4,6 +4,7 @@ period_clusters:
     scores. A customer who has bought before and has no row is in state 0.
   group: segments
   scope: every_period
+  spread: per_customer
   inputs: [period_rfm, calendar]
   keyed: true
   grain: [period, customer_key]
@@ -16,7 +17,7 @@ period_clusters:
     monetary_score: {type: INTEGER, min: 1, max: 5, description: Quintile among the period's buyers; 5 spent the most.}
     customer_key: {type: UBIGINT, description: A hash of the id; see `customers`.}
   figures:
-    segments: count(distinct segment)
+    new_customers: count(*) - count(previous_segment)
   checks:
     every_buyer_has_a_segment:
       description: Each period has as many customers in segments as it has buyers.
@@ -33,6 +34,7 @@ segment_elbow:
   description: The elbow curve, on the buyers on whom the segments were founded.
   group: segments
   scope: latest_period
+  spread: sample
   inputs: [period_rfm, calendar]
   grain: [period, segments]
   columns:
@@ -55,6 +57,7 @@ segment_profiles:
     keeps its last centroid. State 0 has no centroid; its size is in `segment_forecast`.
   group: segments
   scope: every_period
+  spread: sum_of_parts
   inputs: [period_clusters, period_rfm, calendar]
   grain: [period, segment]
   columns:
@@ -98,6 +101,7 @@ transition_matrix:
     State 0 is a customer who has bought before but not in the period.
   group: segments
   scope: every_period
+  spread: sum_of_parts
   inputs: [period_clusters, calendar]
   grain: [period, from_segment, to_segment]
   columns:
@@ -123,6 +127,7 @@ segment_forecast:
     transition matrix; those yet to arrive are forecast separately.
   group: segments
   scope: every_period
+  spread: sum_of_parts
   inputs: [transition_matrix, period_clusters, calendar]
   grain: [period, steps_ahead, segment]
   columns:

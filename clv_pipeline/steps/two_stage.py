@@ -1,6 +1,8 @@
 """The two-stage profit model's tables. Those that only summarise them are SQL models."""
 
+from collections.abc import Iterator
 from datetime import date
+from functools import partial
 
 import pandas as pd
 
@@ -71,6 +73,12 @@ def two_stage_scores(context: Context, period: Period) -> Rows:
             f"The history is too short for the two-stage model to learn {horizon} ahead. "
             f"Its scores cover {length}, from {period.end + DAY} to {window_end}."
         )
+    return partial(_scores, model, used, period, window_end)
+
+
+def _scores(
+    model: TwoStageModel, used: list[str], period: Period, window_end: date, context: Context
+) -> Iterator[pd.DataFrame]:
     batches = (
         (batch, context.attributes(batch, used)[used] if used else pd.DataFrame(index=range(len(batch))))
         for batch in context.batches(period.end)
@@ -80,7 +88,7 @@ def two_stage_scores(context: Context, period: Period) -> Rows:
         scores = model.score(*batch).drop(columns="customer_id")
         return scores.assign(customer_key=batch[0].key, window_end=pd.Timestamp(window_end))
 
-    yield from score_each(score, batches)
+    return score_each(score, batches)
 
 
 def two_stage_test(context: Context, period: Period) -> Rows:
@@ -98,8 +106,11 @@ def two_stage_test(context: Context, period: Period) -> Rows:
 
 def two_stage_value_by_attribute(context: Context, period: Period) -> Rows:
     used, columns = _used_attributes(context, period), context.attribute_columns()
-    for kind in sorted(set(used.values())):
-        yield _value_by({name: columns[name] for name in used if used[name] == kind}, kind, period.start)
+    by_kind = (
+        _value_by({name: columns[name] for name in used if used[name] == kind}, kind, period.start)
+        for kind in sorted(set(used.values()))
+    )
+    return " union all ".join(f"({sql})" for sql in by_kind) or []
 
 
 def _value_by(attributes: dict[str, str], kind: str, period: date) -> str:
@@ -117,15 +128,19 @@ def _value_by(attributes: dict[str, str], kind: str, period: date) -> str:
         )
         label = "if(band = -2, '(other)', min(value)::text)"
     return f"""
-        with stacked as (
-            select unnest([{", ".join(map(literal, attributes))}]) as attribute, unnest([{values}]) as value,
-                scores.p_purchase::decimal(18, 12) as buyers, scores.expected_profit::decimal(18, 6) as profit
-            from two_stage_scores as scores join ({WITH_ATTRIBUTES}) on customers.customer_key = scores.customer_key
-            where scores.period = {literal(period)}
+        with parts as (/* each shard */
+            select attribute, value, count(*) as customers, sum(buyers) as buyers, sum(profit) as profit
+            from (
+                select unnest([{", ".join(map(literal, attributes))}]) as attribute, unnest([{values}]) as value,
+                    scores.p_purchase::decimal(18, 12) as buyers, scores.expected_profit::decimal(18, 6) as profit
+                from two_stage_scores as scores
+                join ({WITH_ATTRIBUTES}) on customers.customer_key = scores.customer_key
+                where scores.period = {literal(period)}
+            )
+            group by all
         ),
         by_value as (
-            select attribute, value, count(*) as customers, sum(buyers) as buyers, sum(profit) as profit
-            from stacked group by all
+            select attribute, value, sum(columns(* exclude (attribute, value))) from parts group by attribute, value
         ),
         banded as (
             select *, if(value is null, -1, {band}) as band from by_value window own as (partition by attribute)

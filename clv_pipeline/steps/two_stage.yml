@@ -2,6 +2,7 @@ two_stage_attributes:
   description: Which customer attributes the two-stage model may use, and why the others are kept out.
   group: two_stage
   scope: latest_period
+  spread: sample
   inputs: [customers, customer_days, counted_days]
   grain: [period, attribute]
   columns:
@@ -20,6 +21,7 @@ two_stage_samples:
     count as `counted_days` says.
   group: two_stage
   scope: latest_period
+  spread: sample
   inputs: [customers, customer_days, counted_days, large_amounts, two_stage_attributes]
   grain: [period, reference_date, customer_id]
   extra_columns: true
@@ -136,6 +138,7 @@ two_stage_models:
     from here.
   group: two_stage
   scope: latest_period
+  spread: sample
   inputs: [two_stage_samples, customers, customer_days, counted_days]
   grain: [period, stage, candidate]
   columns:
@@ -163,8 +166,8 @@ two_stage_scores:
     purchase times the profit given one.
   group: two_stage
   scope: latest_period
+  spread: per_customer
   inputs: [customers, customer_attributes, customer_days, counted_days, two_stage_attributes, two_stage_models]
-  split_inputs: [customers, customer_days, customer_attributes]
   keyed: true
   grain: [period, customer_key]
   columns:
@@ -208,6 +211,7 @@ two_stage_value_by_attribute:
   description: The two-stage scores by acquisition source, and by every other attribute that the model may use.
   group: two_stage
   scope: latest_period
+  spread: whole
   inputs: [customers, two_stage_attributes, two_stage_scores]
   grain: [period, attribute, position]
   columns:
@@ -222,6 +226,7 @@ two_stage_value_by_attribute:
     groups_hold_everyone:
       description: Each attribute's groups hold every scored customer once.
       offenders: |
+        with parts as (/* each shard */ select period, count(*) as part from two_stage_scores group by all)
         select period, attribute, sum(customers) as grouped, scored
-        from written join (select period, count(*) as scored from two_stage_scores group by all) using (period)
+        from written join (select period, sum(part) as scored from parts group by all) using (period)
         group by all having grouped <> scored

@@ -4,6 +4,7 @@ watchlist:
     their status of a week earlier.
   group: forecast
   scope: as_of
+  spread: across_customers
   inputs: [
     forecast_model, daily_purchases, daily_sales, events, customer_value,
     customers, customer_days, customer_attributes, first_purchases,
@@ -40,6 +41,7 @@ win_back:
     country, channel and the columns of the `--customers` file follow the ones listed here.
   group: forecast
   scope: as_of
+  spread: across_customers
   inputs: [watchlist, customers, customer_attributes]
   grain: [customer_id]
   order: rank

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import duckdb
 from duckdb import DuckDBPyConnection
@@ -18,12 +18,39 @@ FORMAT_VERSION = 2
 # DuckDB 1.x, which BI tools embed, cannot open the newer storage versions.
 STORAGE = "storage_version 'v1.0.0'"
 
+EACH_SHARD, ALL_SHARDS = "/* each shard */", "/* all shards */"
+"""Hints at the start of a subquery. They mean nothing on one machine, and say how a cluster may share the work.
+
+The first has the workers run it on each shard of the customers, so the query around it must add the parts up.
+The second has one worker run it on them all. Such a subquery cannot refer to the query around it, and its
+parameters are `$name` or `$1`.
+"""
+ELSEWHERE = "store.elsewhere"
+"""On a worker that holds only some loads: the sales of the others, with their buyers."""
+
 _RELATIONS = """
-    from (select database_name, schema_name, table_name, 'table' as kind from duckdb_tables()
-          union all select database_name, schema_name, view_name, 'view' from duckdb_views() where not internal)
-    select schema_name, table_name, kind where database_name = 'warehouse' and schema_name in ('main', 'keyed')"""
+    select if(database_name = 'temp', 'temp', schema_name), table_name, sql
+    from (select database_name, schema_name, table_name, null as sql from duckdb_tables()
+          union all select database_name, schema_name, view_name, sql from duckdb_views() where not internal)
+    where database_name in ('warehouse', 'temp')"""
 
 Row = dict[str, Any]
+
+
+class Relation(NamedTuple):
+    schema: str
+    name: str
+    sql: str | None
+    """Of a view."""
+
+    @property
+    def qualified(self) -> str:
+        return f"{self.schema}.{self.name}"
+
+    @property
+    def kind(self) -> str:
+        return "view" if self.sql else "table"
+
 
 _shared: ContextVar[dict[Project, DuckDBPyConnection | None] | None] = ContextVar("shared", default=None)
 
@@ -38,20 +65,34 @@ def records(con: DuckDBPyConnection, sql: str, *parameters: Any) -> list[Row]:
     return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
 
 
+def relations(con: DuckDBPyConnection) -> list[Relation]:
+    """The warehouse's tables and views, and the connection's temporary ones."""
+    return [Relation(*row) for row in con.execute(_RELATIONS).fetchall()]
+
+
+def has_relation(con: DuckDBPyConnection, qualified: str) -> bool:
+    return any(found.qualified == qualified for found in relations(con))
+
+
 def table_names(con: DuckDBPyConnection) -> list[str]:
     """Those of the tables and views that users or steps read."""
-    found = con.execute(f"select distinct table_name from ({_RELATIONS})")
-    return sorted(name for (name,) in found.fetchall())
+    return sorted({found.name for found in relations(con) if found.schema in ("main", "keyed")})
 
 
 def drop_tables(
     con: DuckDBPyConnection, names: Collection[str], schemas: Collection[str] = ("main", "keyed")
 ) -> bool:
     """Drop whichever tables and views have these names. Returns whether there were any."""
-    found = [row for row in con.execute(_RELATIONS).fetchall() if row[0] in schemas and row[1] in names]
-    for schema, name, kind in found:
-        con.execute(f"drop {kind} {schema}.{quoted(name)}")
-    return bool(found)
+    chosen = [found for found in relations(con) if found.schema in schemas and found.name in names]
+    for found in chosen:
+        con.execute(f"drop {found.kind} {found.schema}.{quoted(found.name)}")
+    return bool(chosen)
+
+
+def everywhere(con: DuckDBPyConnection, table: str, columns: str) -> str:
+    """A subquery for columns of the store's `sales` or `buyers`, with the rows that are `ELSEWHERE`."""
+    tables = [f"store.{table}", *[ELSEWHERE] * has_relation(con, ELSEWHERE)]
+    return f"({' union all '.join(f'select {columns} from {name}' for name in tables)})"
 
 
 def read_by_key(con: DuckDBPyConnection) -> DuckDBPyConnection:
@@ -61,11 +102,19 @@ def read_by_key(con: DuckDBPyConnection) -> DuckDBPyConnection:
 
 def as_users_see_it(con: DuckDBPyConnection) -> DuckDBPyConnection:
     """A second connection, on which a table's name means its view again."""
-    return con.cursor().execute("use warehouse; set enable_progress_bar = false")
+    shards = literal(scalar(con, "select current_setting('file_search_path')"))
+    return con.cursor().execute(
+        f"use warehouse; set enable_progress_bar = false; set file_search_path = {shards}"
+    )
+
+
+def create_tables(con: DuckDBPyConnection) -> None:
+    """Those of the store that are missing."""
+    con.execute(Path(__file__).with_name("store.sql").read_text(encoding="utf-8"))
 
 
 def create_store(con: DuckDBPyConnection) -> None:
-    con.execute(Path(__file__).with_name("store.sql").read_text(encoding="utf-8"))
+    create_tables(con)
     con.execute("insert into store.format values (?)", [FORMAT_VERSION])
 
 
@@ -81,6 +130,9 @@ def connect(path: Path, *, read_only: bool) -> DuckDBPyConnection:
     options = "read_only" if read_only else f"{STORAGE}, recovery_mode no_wal_writes"
     try:
         con.execute(f"attach {literal(path)} as warehouse ({options}); use warehouse")
+        con.execute(
+            "set enable_external_file_cache = false"
+        )  # or a cluster project's files would fill the memory
         if is_new:
             create_store(con)
         version = format_version(con)
@@ -112,9 +164,16 @@ def published(project: Project) -> DuckDBPyConnection:
         raise ClvError(f"Nothing is loaded in {project.folder} yet. Start with: clv run FILE")
     shared = _shared.get() or {}
     if project not in shared:
-        return connect(project.warehouse, read_only=True)
-    shared[project] = opened = shared[project] or connect(project.warehouse, read_only=True)
+        return _open_published(project)
+    shared[project] = opened = shared[project] or _open_published(project)
     return as_users_see_it(opened)
+
+
+def _open_published(project: Project) -> DuckDBPyConnection:
+    con = connect(project.warehouse, read_only=True)
+    if project.shards.exists():  # see `shards.point_at`
+        con.execute(f"set file_search_path = {literal(project.shards)}")
+    return con
 
 
 @contextmanager

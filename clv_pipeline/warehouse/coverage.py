@@ -9,7 +9,8 @@ from clv_pipeline.warehouse.connection import records, scalar
 from clv_pipeline.warehouse.stragglers import last_ordinary_day
 
 COUNTING = "(from store.sales where counts_from is not null and ended_by is null)"
-STORED_DAYS = f"select invoice_date, count(*) filter (amount >= 0) from {COUNTING} group by all"
+STORED_DAYS = f"""select invoice_date, sum(part) from (/* each shard */
+    select invoice_date, count(*) filter (amount >= 0) as part from {COUNTING} group by all) group by all"""
 BUILT_DAYS = "select day, invoices - returns from daily_sales"
 """The same without reading every sale, once the loads' tables are fresh."""
 NAMED_STRAGGLERS = 3

@@ -7,10 +7,13 @@ from duckdb import DuckDBPyConnection
 from clv_pipeline.common.quoting import literal
 from clv_pipeline.errors import ClvError
 from clv_pipeline.intake.currency import same_currency
-from clv_pipeline.warehouse.connection import records
+from clv_pipeline.warehouse.connection import everywhere, records
 from clv_pipeline.warehouse.loads import current_loads
 
 _VALUED = "(from store.sales where currency is not null and counts_from is not null)"
+_SOLD = f"""(/* each shard */
+    select currency, invoice_date as day, load_id, rate is not null as has_rate, count(*) as sales
+    from {_VALUED} group by all)"""
 
 
 def project_currency(con: DuckDBPyConnection, chosen: str | None) -> str | None:
@@ -46,7 +49,7 @@ def daily_rates(con: DuckDBPyConnection, chosen: str | None) -> str:
     )
     rates = f"""
         select sold.currency, sold.day, given.rate::double as rate
-        from (select distinct currency, invoice_date as day from {_VALUED}) as sold
+        from (select distinct currency, day from {_SOLD}) as sold
         join (values {marks}) as marks(mark, code) on mark = sold.currency
         asof left join (from ({given}) qualify load_id = max(load_id) over (partition by currency, day)) as given
             on given.currency = code and sold.day >= given.day"""
@@ -56,8 +59,10 @@ def daily_rates(con: DuckDBPyConnection, chosen: str | None) -> str:
 
 
 def _currencies(con: DuckDBPyConnection) -> list[str]:
+    parts = f"""/* each shard */ select distinct currency from {everywhere(con, "sales", "currency, counts_from")}
+        where currency is not null and counts_from is not null"""
     return [
-        mark for (mark,) in con.execute(f"select distinct currency from {_VALUED} order by all").fetchall()
+        mark for (mark,) in con.execute(f"select distinct currency from ({parts}) order by all").fetchall()
     ]
 
 
@@ -73,9 +78,9 @@ def _refuse_missing_rates(con: DuckDBPyConnection, rates: str, own: str | None) 
     ]
     missing = records(
         con,
-        f"""select sale.currency, min(day) as day, count(*) as sales
-            from {_VALUED} as sale join ({rates}) as rates on rates.currency = sale.currency and day = invoice_date
-            where if(sale.rate is null, rates.rate is null, load_id in (select unnest(?::integer[])))
+        f"""select sale.currency, min(day) as day, sum(sales) as sales
+            from {_SOLD} as sale join ({rates}) using (currency, day)
+            where if(has_rate, load_id in (select unnest($1::integer[])), rate is null)
             group by all order by all""",
         outdated,
     )

@@ -45,6 +45,11 @@ class Upload:
     def name(self) -> str:
         return self.label or self.path.name
 
+    @property
+    def file(self) -> str:
+        """What the record of loads calls it."""
+        return self.label or str(self.path.absolute())
+
     @cached_property
     def sha256(self) -> str:
         try:

@@ -33,6 +33,7 @@ from clv_pipeline.warehouse.connection import (
 )
 from clv_pipeline.warehouse.migration import Upgrade, upgrade
 from clv_pipeline.warehouse.report_file import stored_report
+from clv_pipeline.warehouse.shards import is_sharded, point_at
 from clv_pipeline.warehouse.views import show_keyed_tables
 
 log = logging.getLogger(__name__)
@@ -112,6 +113,8 @@ def working_copy(project: Project) -> Iterator[WorkingCopy]:
                 # Publishing checkpoints and syncs the file once.
                 con.execute("set checkpoint_threshold = '1 TB'; set fsync_mode = 'none'")
                 upgraded = upgrade(con)
+                if is_sharded(con):
+                    point_at(con, project.shards)
                 yield WorkingCopy(project, path, read_by_key(con), upgraded)
         finally:
             remove_folder(project.scratch)

@@ -17,6 +17,7 @@ from clv_pipeline.common.quoting import literal, quoted, rows_text, shown
 from clv_pipeline.errors import ClvError
 from clv_pipeline.project import Project
 from clv_pipeline.warehouse.connection import published, records, scalar, table_names
+from clv_pipeline.warehouse.shards import is_sharded
 
 XLSX_ROWS, XLSX_CHARACTERS = 1_048_575, 32_767
 # A spreadsheet would run text that starts like this. Plain numbers such as -5 or +4412345 are harmless.
@@ -30,15 +31,20 @@ def user_query(project: Project, sql: str) -> Iterator[tuple[list[str], Iterator
     with published(project) as con:
         confine(con)
         try:
-            if not con.extract_statements(sql):
+            if not (statements := con.extract_statements(sql)):
                 raise ClvError("The query is empty.")
+            # DuckDB lets a connection write wherever it may read.
+            if is_sharded(con) and any(one.type != duckdb.StatementType.SELECT for one in statements):
+                raise ClvError("A cluster project takes only queries that read, such as SELECT and DESCRIBE.")
             yield _stream(con, sql)
         except duckdb.Error as error:
             raise ClvError(str(error)) from None
 
 
 def confine(con: DuckDBPyConnection) -> DuckDBPyConnection:
-    """From now on the connection can reach no other file, and cannot undo that."""
+    """From now on the connection can reach no file but the project's tables, and cannot undo that."""
+    if shards := scalar(con, "select current_setting('file_search_path')"):
+        con.execute(f"set allowed_directories = [{literal(shards)}]")
     return con.execute("set enable_external_access = false; set lock_configuration = true")
 
 

@@ -1,13 +1,13 @@
 -- What cannot be rebuilt, and the record of what was built from it.
 -- A change here needs a new FORMAT_VERSION and a migration.
-create schema store;
+create schema if not exists store;
 
 -- The tables that know a customer by an integer. Users read them through views of the same names in `main`.
-create schema keyed;
+create schema if not exists keyed;
 
-create table store.format (version integer not null);
+create table if not exists store.format (version integer not null);
 
-create table store.loads (
+create table if not exists store.loads (
     load_id integer not null,
     kind varchar not null,              -- 'sales', or the kind of a file about them, such as 'customers'
     file varchar not null,
@@ -25,7 +25,7 @@ create table store.loads (
 );
 
 -- A statement is what one file, one sheet or one read of the database says.
-create table store.statements (
+create table if not exists store.statements (
     load_id integer not null,
     sheet integer not null,
     source varchar not null,
@@ -40,7 +40,7 @@ create table store.statements (
 );
 
 -- Each id with each set of contact details that it came with.
-create table store.buyers (
+create table if not exists store.buyers (
     buyer integer not null,
     source varchar not null,
     customer_id varchar not null,
@@ -51,7 +51,7 @@ create table store.buyers (
 
 -- Each version of each sale, once. It counts from the load `counts_from` until the load `ended_by`.
 -- A column declared with `as` becomes a real one when it is first needed; see ledger/columns.py.
-create table store.sales (
+create table if not exists store.sales (
     sale_id bigint not null,
     load_id integer not null,
     sheet integer as (0),
@@ -82,7 +82,7 @@ create table store.sales (
     ended_as enum('replaced', 'removed', 'repeated')    -- the last if its money lives on in another version
 );
 
-create table store.lines (
+create table if not exists store.lines (
     sale_id bigint not null,
     position bigint not null,  -- in its statement
     minute smallint as (null),
@@ -96,7 +96,7 @@ create table store.lines (
 );
 
 -- A statement that repeats a stored sale exactly points to it.
-create table store.repeats (
+create table if not exists store.repeats (
     load_id integer not null,
     sheet integer not null,
     sale_id bigint not null,
@@ -108,14 +108,14 @@ create table store.repeats (
 -- Each other file is a table of its own, such as store.attributes_<load_id>; see `Load.table`.
 
 -- Salted hashes of the ids and addresses that `clv forget` removed, so that an old export cannot bring them back.
-create table store.forgotten (
+create table if not exists store.forgotten (
     salt varchar not null,
     digest varchar not null,
     any_case boolean not null           -- of an id in lower case, whose own letter case was not recorded
 );
 
 -- The state in which each watched file was last seen, and why it was refused if it was.
-create table store.watched (
+create table if not exists store.watched (
     file varchar not null,              -- relative to the project folder, if inside it
     size bigint not null,
     modified_ns bigint not null,
@@ -124,7 +124,7 @@ create table store.watched (
 );
 
 -- Every published forecast's totals, and its months, to be held against what then happened.
-create table store.forecasts (
+create table if not exists store.forecasts (
     forecast_id integer not null,
     published_at timestamp not null,
     as_of date not null,
@@ -136,14 +136,14 @@ create table store.forecasts (
     total_revenue double not null
 );
 
-create table store.forecast_months (
+create table if not exists store.forecast_months (
     forecast_id integer not null,
     first_day date not null,
     last_day date not null,
     total double not null
 );
 
-create table store.builds (
+create table if not exists store.builds (
     table_name varchar not null,
     period date,
     fingerprint varchar,                -- null: built once, since dropped, and wanted again
@@ -152,7 +152,7 @@ create table store.builds (
     notes varchar[] not null
 );
 
-create table store.warnings (
+create table if not exists store.warnings (
     table_name varchar not null,
     period date,
     check_name varchar not null,

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
-from datetime import datetime
+from datetime import date, datetime
 
 from duckdb import DuckDBPyConnection
 
@@ -18,7 +18,7 @@ from clv_pipeline.intake.rates import read_rates
 from clv_pipeline.intake.reading import Reading
 from clv_pipeline.intake.sales import read_sales
 from clv_pipeline.intake.spend import read_spend
-from clv_pipeline.warehouse.connection import scalar
+from clv_pipeline.warehouse.connection import everywhere, scalar
 from clv_pipeline.warehouse.exchange import daily_rates
 from clv_pipeline.warehouse.ledger.posting import make_way, post
 from clv_pipeline.warehouse.ledger.replay import without_load
@@ -42,6 +42,7 @@ _READERS = {
     "events": read_events,
     "spend": read_spend,
 }
+_SPAN = "select (min(first_day), max(last_day)) from store.statements"
 
 
 def store(con: DuckDBPyConnection, upload: Upload, first_part: Load | None = None) -> Load | None:
@@ -95,7 +96,7 @@ def new_load(con: DuckDBPyConnection, upload: Upload, reading: Reading) -> Load:
     return Load(
         load_id=scalar(con, "select coalesce(max(load_id), 0) + 1 from store.loads"),
         kind=upload.kind,
-        file=upload.label or str(upload.path.absolute()),
+        file=upload.file,
         sha256=upload.sha256,
         options=upload.options,
         source=upload.source,
@@ -163,15 +164,17 @@ def _named(upload: Upload) -> Iterator[None]:
 
 
 def _known_ids(con: DuckDBPyConnection) -> str:
-    tables = ["store.buyers", *stored_tables(con, "customers")]
+    tables = [everywhere(con, "buyers", "customer_id"), *stored_tables(con, "customers")]
     return f"({' union all '.join(f'select customer_id from {table}' for table in tables)})"
 
 
 def _refuse_nobody(con: DuckDBPyConnection, upload: Upload, reading: Reading) -> None:
     """One day may bring only guests, but a project without any customer has been given the wrong column."""
     is_nobody = 0 < reading.rows_without_customer == reading.rows - sum(reading.set_aside.values())
-    is_first = not scalar(con, "select exists (from store.buyers) or exists (from store.forgotten)")
-    if is_nobody and is_first and upload.is_last and "customer" not in reading.choices.columns:
+    if not is_nobody or not upload.is_last or "customer" in reading.choices.columns:
+        return
+    buyers = f"from {everywhere(con, 'buyers', 'customer_id')} where customer_id is not null"
+    if not scalar(con, f"select exists ({buyers}) or exists (from store.forgotten)"):
         header = reading.columns["customer"]
         raise ClvError(
             f"Column {shown(header)} of {upload.name} names no customer. Name another with --column "
@@ -179,12 +182,17 @@ def _refuse_nobody(con: DuckDBPyConnection, upload: Upload, reading: Reading) ->
         )
 
 
+def is_another_decade(con: DuckDBPyConnection, day: date) -> bool:
+    first, last = scalar(con, _SPAN)
+    return bool(first) and max(day - last, first - day).days > IMPLAUSIBLE_GAP_DAYS
+
+
 def _refuse_another_decade(con: DuckDBPyConnection, upload: Upload) -> None:
     """The reader refuses such dates within a file. A file of one day can be judged only against the others."""
-    first, last = scalar(con, "select (min(first_day), max(last_day)) from store.statements")
-    if first and scalar(con, "select count(distinct invoice_date) = 1 from incoming"):
-        day = scalar(con, "select min(invoice_date) from incoming")
-        if max(day - last, first - day).days > IMPLAUSIBLE_GAP_DAYS:
+    first, last = scalar(con, _SPAN)
+    if first:
+        day, until = scalar(con, "select (min(invoice_date), max(invoice_date)) from incoming")
+        if day and day == until and is_another_decade(con, day):
             raise ClvError(
                 f"{upload.name} is dated {day}, more than ten years from the project's sales, "
                 f"{first} to {last}. Correct the date."

@@ -1,7 +1,7 @@
 description: Each customer's purchases up to the period, reduced to the few numbers that the BG/BB model needs. Repeat purchases count only in open periods; see `counted_periods`.
 group: bgbb
 scope: latest_period
-split_inputs: [period_rfm, customer_days, large_amounts]
+spread: per_customer
 keyed: true
 grain: [period, customer_key]
 columns:

@@ -3,6 +3,7 @@ description: >-
   horizon, up to half the history.
 group: bgbb
 scope: latest_period
+spread: sum_of_parts
 grain: [period, x, t_x, n]
 columns:
   x: {type: INTEGER, min: 0, description: "Frequency: periods with a purchase, after that of the first purchase."}

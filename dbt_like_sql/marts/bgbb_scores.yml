@@ -1,7 +1,7 @@
 description: What the BG/BB model expects of each customer who had bought by the period's end.
 group: bgbb
 scope: latest_period
-split_inputs: [bgbb_histories]
+spread: per_customer
 keyed: true
 grain: [period, customer_key]
 columns:
@@ -24,8 +24,9 @@ checks:
   scores_every_customer:
     description: Everyone in the rf-matrix has a score.
     offenders: |
+      with parts as (/* each shard */ select period, count(*) as part from written group by all)
       select
           period,
-          (select count(*) from written where written.period = building.period) as scored,
+          (select coalesce(sum(part), 0) from parts where parts.period = building.period) as scored,
           (select sum(customers) from rf_matrix where rf_matrix.period = building.period) as customers
       from building where scored <> customers

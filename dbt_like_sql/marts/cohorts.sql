@@ -2,21 +2,27 @@ with periods as (
     select distinct period, period_number from {{ ref('calendar') }} where is_closed
 ),
 
-members as (
-    select customer_key, period as cohort
-    from {{ ref('customers') }} join {{ ref('calendar') }} on day = first_purchase_date
+sizes as (
+    select cohort, period_number as first_number, sum(part) as customers
+    from (/* each shard */
+        select period as cohort, count(*) as part
+        from {{ ref('customers') }} join {{ ref('calendar') }} on day = first_purchase_date
+        group by all
+    )
+    join periods on period = cohort
+    group by all
 ),
 
-sizes as (
-    select cohort, period_number as first_number, count(*) as customers
-    from members join periods on period = cohort
+parts as (/* each shard */
+    select joined.period as cohort, rfm.period, count(*) filter (frequency > 0) as buyers, sum(monetary) as revenue
+    from {{ ref('period_rfm') }} as rfm
+    join {{ ref('customers') }} using (customer_key)
+    join {{ ref('calendar') }} as joined on day = first_purchase_date
     group by all
 ),
 
 sales as (
-    select cohort, period, count(*) filter (frequency > 0) as buyers, sum(monetary) as revenue
-    from {{ ref('period_rfm') }} join members using (customer_key)
-    group by all
+    select cohort, period, sum(buyers) as buyers, sum(revenue) as revenue from parts group by all
 )
 
 select

@@ -3,6 +3,7 @@ description: >-
   The earliest cohorts also hold those who were customers before the sales begin.
 group: report
 scope: as_of
+spread: sum_of_parts
 grain: [cohort, period]
 columns:
   cohort: {type: DATE, description: First day of the period of the first purchase.}

@@ -3,7 +3,7 @@ description: >-
   so an order cancelled the same day is none.
 group: customers
 scope: as_of
-split_inputs: [invoices]
+spread: per_customer
 touched_rows: day > getvariable('built_through')
 keyed: true
 grain: [customer_key, day]
@@ -24,6 +24,6 @@ checks:
     description: The days add up to the invoices that have a customer.
     offenders: |
       select
-          (select coalesce(sum(revenue), 0) from written) as days,
+          (select coalesce(sum(part), 0) from (/* each shard */ select sum(revenue) as part from written)) as days,
           (select coalesce(sum(revenue - unidentified_revenue), 0) from daily_sales where day <= getvariable('as_of')) as invoices
       where days <> invoices

@@ -3,7 +3,7 @@ description: >-
   the first purchase. That file's own columns follow the ones listed here.
 group: customers
 scope: as_of
-split_inputs: [customer_days, invoices, customer_attributes, customer_ids]
+spread: per_customer
 keyed: true
 grain: [customer_id]
 shows: attributes

@@ -1,8 +1,11 @@
 with arrivals as (
-    select first_purchase_date as day, count(*) as arrivals from {{ ref('customers') }} group by all
+    select day, sum(part) as arrivals
+    from (/* each shard */ select first_purchase_date as day, count(*) as part from {{ ref('customers') }} group by all)
+    group by day
 )
 
-select day, purchases, coalesce(arrivals, 0) as arrivals
-from (select day, count(*) as purchases from {{ ref('customer_days') }} where revenue > 0 group by day)
+select day, sum(part) as purchases, coalesce(any_value(arrivals), 0) as arrivals
+from (/* each shard */ select day, count(*) as part from {{ ref('customer_days') }} where revenue > 0 group by day)
 left join arrivals using (day)
+group by day
 order by day

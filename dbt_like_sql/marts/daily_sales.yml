@@ -1,6 +1,7 @@
 description: Totals for each day with an invoice. Its digests tell which periods a load has made stale.
 group: sales
 scope: loads
+spread: sum_of_parts
 grain: [day]
 columns:
   day: {type: DATE, description: A day with at least one invoice.}
@@ -20,7 +21,8 @@ checks:
     description: The days add up to the sales that count.
     offenders: |
       select (select sum(revenue) from written) as days,
-             (select sum(revenue) from sale_versions where ended_by is null) as invoices
+             (select sum(part) from (/* each shard */
+                 select sum(revenue) as part from sale_versions where ended_by is null)) as invoices
       where days is distinct from invoices
   no_export_is_missing:
     description: >-

@@ -1,6 +1,7 @@
 description: What each customer came for, where the sales name products. It is the largest line of their first purchase.
 group: customers
 scope: as_of
+spread: per_customer
 keyed: true
 grain: [customer_key]
 columns:

@@ -1,7 +1,7 @@
 description: Recency, frequency and monetary value within each closed period, for customers with any invoice in it.
 group: customers
 scope: every_period
-split_inputs: [customer_days]
+spread: per_customer
 keyed: true
 grain: [period, customer_key]
 columns:
@@ -19,7 +19,8 @@ checks:
   revenue_reconciles:
     description: Each period adds up to its invoices that have a customer.
     offenders: |
-      with rfm as (select period, sum(monetary) as monetary from written group by all),
+      with parts as (/* each shard */ select period, sum(monetary) as monetary from written group by all),
+      rfm as (select period, sum(monetary) as monetary from parts group by all),
       sold as (
           select period, sum(revenue - unidentified_revenue) as invoices
           from daily_sales join building on day between period and period_end group by all

@@ -1,37 +1,38 @@
 with periods as (
-    select period, period_end, lag(period) over (order by period) as previous
-    from (select distinct period, period_end from {{ ref('calendar') }} where is_closed)
+    select distinct period, period_end from {{ ref('calendar') }} where is_closed
 ),
 
-buyers as (
+parts as (/* each shard */
     select
         now.period,
-        now.monetary,
-        before.monetary as monetary_before,
         case
             when now.frequency = 0 then 'refunded'
             when first_purchase_date >= now.period then 'new'
             when before.frequency > 0 then 'retained'
             else 'reactivated'
-        end as kind
+        end as kind,
+        count(*) as customers,
+        sum(now.monetary) as monetary,
+        sum(before.monetary) as monetary_before
     from {{ ref('period_rfm') }} as now
-    join periods on periods.period = now.period
+    left join {{ ref('calendar') }} as eve on eve.day = now.period - 1
     join {{ ref('customers') }} as customers on customers.customer_key = now.customer_key
-    left join {{ ref('period_rfm') }} as before on before.period = previous and before.customer_key = now.customer_key
+    left join {{ ref('period_rfm') }} as before on before.period = eve.period and before.customer_key = now.customer_key
+    group by all
 ),
 
 by_kind as (
     select
         period,
-        count(*) filter (kind = 'new') as new_customers,
-        count(*) filter (kind = 'retained') as retained_customers,
-        count(*) filter (kind = 'reactivated') as reactivated_customers,
+        coalesce(sum(customers) filter (kind = 'new'), 0) as new_customers,
+        coalesce(sum(customers) filter (kind = 'retained'), 0) as retained_customers,
+        coalesce(sum(customers) filter (kind = 'reactivated'), 0) as reactivated_customers,
         coalesce(sum(monetary) filter (kind = 'new'), 0) as new_revenue,
         coalesce(sum(monetary) filter (kind = 'retained'), 0) as retained_revenue,
         coalesce(sum(monetary) filter (kind = 'reactivated'), 0) as reactivated_revenue,
         coalesce(sum(monetary_before) filter (kind = 'retained'), 0) as retained_revenue_before,
         coalesce(sum(monetary) filter (kind = 'refunded'), 0) as other_refunds
-    from periods left join buyers using (period)
+    from periods left join parts using (period)
     group by period
 ),
 

@@ -3,6 +3,7 @@ description: >-
   people and in money. The first periods' new customers include those who were customers before the sales begin.
 group: report
 scope: as_of
+spread: sum_of_parts
 grain: [period]
 columns:
   period: {type: DATE, description: First day of a closed period.}
@@ -28,7 +29,11 @@ checks:
       select period, coalesce(counted, 0) as buyers, new_customers + retained_customers + reactivated_customers as came,
              lead(retained_customers + lapsed_customers) over (order by period) as went
       from written
-      left join (select period, count(*) as counted from period_rfm where frequency > 0 group by all) using (period)
+      left join (
+          select period, sum(part) as counted
+          from (/* each shard */ select period, count(*) as part from period_rfm where frequency > 0 group by all)
+          group by all
+      ) using (period)
       qualify came <> buyers or went <> buyers
   money_reconciles:
     description: The parts add up to the period's sales, and the buyers' revenue is accounted for in the next period.

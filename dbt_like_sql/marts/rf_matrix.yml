@@ -3,6 +3,7 @@ description: >-
   so n varies.
 group: bgbb
 scope: latest_period
+spread: sum_of_parts
 grain: [period, x, t_x, n]
 columns:
   x: {type: INTEGER, min: 0, description: "Frequency: periods with a purchase, after that of the first purchase."}
@@ -16,8 +17,11 @@ checks:
   counts_every_customer:
     description: The matrix counts everyone who had bought by the period's end.
     offenders: |
-      with firsts as (select min(period) as joined from customer_days where revenue > 0 group by customer_key),
-      joiners as (select joined, count(*) as size from firsts group by all)
+      with joiners as (/* each shard */
+          select joined, count(*) as size
+          from (select min(period) as joined from customer_days where revenue > 0 group by customer_key)
+          group by all
+      )
       select
           period,
           (select coalesce(sum(customers), 0) from written where written.period = building.period) as counted,

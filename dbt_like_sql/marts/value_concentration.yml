@@ -1,6 +1,7 @@
 description: How much of the lifetime value rests on how few customers, in a hundred groups from the most valuable down.
 group: report
 scope: as_of
+spread: whole
 grain: [percentile]
 columns:
   percentile: {type: INTEGER, min: 1, max: 100, description: "1 is the most valuable. With under 100 customers, some are missing."}
@@ -17,6 +18,6 @@ checks:
   matches_customer_value:
     description: The groups add up to `customer_value`.
     offenders: |
-      select (select sum(lifetime_value) from written) as groups, sum(lifetime_value) as customers
-      from customer_value
-      having abs(coalesce(groups, 0) - customers) > 1e-9 * sum(abs(lifetime_value))
+      select (select sum(lifetime_value) from written) as groups, sum(part) as customers
+      from (/* each shard */ select sum(lifetime_value) as part, sum(abs(lifetime_value)) as size from customer_value)
+      having abs(coalesce(groups, 0) - customers) > 1e-9 * sum(size)

@@ -1,6 +1,7 @@
 description: The customer behind each buyer in the store. Sales name their buyer by an integer, so a new link changes none of them.
 group: sales
 scope: loads
+spread: per_customer
 grain: [buyer]
 columns:
   buyer: {type: INTEGER, description: An id with one set of contact details. Its number depends on the order of the loads.}

@@ -1,6 +1,7 @@
 description: The id behind each key. The large tables store only the key, and their views take the id from here.
 group: sales
 scope: loads
+spread: per_customer
 grain: [customer_key]
 columns:
   customer_key: {type: UBIGINT, description: A hash of the id.}

@@ -3,6 +3,7 @@ description: >-
   by their list prices. The columns named with `--keep` follow the ones listed here.
 group: sales
 scope: loads
+spread: per_customer
 keyed: true
 is_view: true
 shows: kept

@@ -3,6 +3,7 @@ description: >-
   different days, such as a later refund under the same number, stay on their own days.
 group: sales
 scope: loads
+spread: per_customer
 keyed: true
 is_view: true
 grain: [sale_id]
@@ -29,10 +30,12 @@ checks:
   revenue_reconciles:
     description: All the money of each file is in the store, as a sale of its own or as the repeat of one.
     offenders: |
-      with stored as (
-          select load_id, amount from store.sales where not cancelled
-          union all select repeats.load_id, amount from store.repeats join store.sales using (sale_id)
-          union all select load_id, -lines.amount from store.lines join store.sales using (sale_id) where borrowed
+      with stored as (/* each shard */
+          select load_id, sum(amount) as amount from (
+              select load_id, amount from store.sales where not cancelled
+              union all select repeats.load_id, amount from store.repeats join store.sales using (sale_id)
+              union all select load_id, -lines.amount from store.lines join store.sales using (sale_id) where borrowed
+          ) group by load_id
       )
       select file, in_file, stored
       from (select load_id, sum(amount) as in_file from store.statements group by all)

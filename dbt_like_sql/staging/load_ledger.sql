@@ -1,5 +1,5 @@
 -- Each version counts from one load until another ends it. The result must agree with {{ ref('invoices') }}.
-with versions as (
+with versions as (/* each shard */
     select counts_from, ended_by, ended_as, sum(revenue) as money
     from {{ ref('sale_versions') }}
     group by all

@@ -1,6 +1,7 @@
 description: What each load of sales did to the revenue. Sales that a file only repeats are in none of the figures.
 group: sales
 scope: loads
+spread: sum_of_parts
 grain: [load_id]
 columns:
   load_id: {type: INTEGER, description: "The load's number, as `clv status` lists it."}
@@ -16,5 +17,6 @@ checks:
     description: What the loads added, less what they replaced and removed, is the revenue of the sales that count.
     offenders: |
       select (select coalesce(sum(added - replaced - removed), 0) from written) as ledger,
-             (select coalesce(sum(revenue), 0) from sale_versions where ended_by is null) as invoices
+             (select coalesce(sum(part), 0) from (/* each shard */
+                 select sum(revenue) as part from sale_versions where ended_by is null)) as invoices
       where ledger <> invoices

@@ -1,6 +1,7 @@
 description: Every version of a sale that counts or once counted, in the project's currency. It shows what a load replaced or removed.
 group: sales
 scope: loads
+spread: per_customer
 is_view: true
 grain: [sale_id]
 dimensions: sale customer

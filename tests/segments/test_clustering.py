@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from clv_pipeline.models.segments.kmeans import PeriodSegments
-from clv_pipeline.models.segments.labelling import Buyers, Labeller
+from clv_pipeline.models.segments.labelling import Buyers, Labeller, fit_in_turn
 from clv_pipeline.models.segments.names import Namer
-from clv_pipeline.models.segments.rfm import OUTLIER_LIMIT, LogScale, quintile_scores
+from clv_pipeline.models.segments.rfm import OUTLIER_LIMIT, LogScale
 
 KINDS = np.array([[25, 1, 10], [1, 1, 40], [24, 5, 150], [1, 9, 900]])
 
@@ -36,9 +36,8 @@ def test_a_first_period_of_one_day_does_not_fix_the_segments():
     stub = np.c_[np.zeros(250), np.ones(250), rng.lognormal(3.7, 0.2, 250)]
     rfm, kind = buyers(rng, 1500)
     period = np.repeat([0, 1], [250, 1500])
-    labels = Labeller(PeriodSegments(4), np.arange(1750)).label(
-        Buyers(period, np.arange(1750), np.r_[stub, rfm], 30)
-    )
+    everyone = Buyers(period, np.arange(1750), np.r_[stub, rfm], 30)
+    labels = Labeller(dict(fit_in_turn(PeriodSegments(4), everyone)), everyone.key).label(everyone)
     assert (labels["segment"][250:] == kind).mean() > 0.98
 
 
@@ -53,15 +52,6 @@ def test_identical_customers_make_one_segment():
     rfm = np.tile([0.0, 1, 50], (500, 1))
     model = PeriodSegments().partial_fit(rfm).partial_fit(rfm)
     assert set(model.predict(rfm)) == {1}
-
-
-def test_quintiles_rank_recency_backwards_and_keep_ties_together():
-    scores = quintile_scores(np.c_[np.arange(10), [1] * 8 + [2, 3], np.arange(10) ** 2])
-    assert scores.T.tolist() == [
-        [5, 5, 4, 4, 3, 3, 2, 2, 1, 1],
-        [1] * 8 + [5, 5],
-        [1, 1, 2, 2, 3, 3, 4, 4, 5, 5],
-    ]
 
 
 def test_names_describe_the_centroids_and_change_only_when_untrue():

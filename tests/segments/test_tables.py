@@ -130,3 +130,15 @@ def test_the_papers_holdout_on_online_retail(tmp_path, public_data):
     last = query(project, ERRORS).iloc[-1]
     assert last["period"] == pd.Timestamp("2011-10-01")
     assert last["forecast"] < min(0.2, last["no_change"])
+
+
+def test_quintiles_rank_recency_backwards_and_keep_ties_together(shop):
+    rows = query(shop, "from period_clusters join period_rfm using (period, customer_key)")
+    for measure, score in {
+        "recency_days": "recency",
+        "frequency": "frequency",
+        "monetary": "monetary",
+    }.items():
+        by_period = rows.groupby("period")[measure]
+        fifth = 1 + 5 * (by_period.rank(method="min") - 1) // by_period.transform("size")
+        assert (rows[f"{score}_score"] == (6 - fifth if score == "recency" else fifth)).all()

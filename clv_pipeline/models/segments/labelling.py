@@ -1,6 +1,7 @@
-"""Segments and scores for every buyer of every period."""
+"""Segments for every buyer of every period."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,10 +9,6 @@ import pandas as pd
 
 from clv_pipeline.models.segments.kmeans import PeriodSegments
 from clv_pipeline.models.segments.markov import NEW
-from clv_pipeline.models.segments.rfm import quintile_scores
-
-FITTED_BUYERS = 3000
-"""Each period's K-Means sees at most this many buyers: those with the smallest keys."""
 
 
 @dataclass(frozen=True)
@@ -25,40 +22,40 @@ class Buyers:
     rfm: np.ndarray
     period_days: float
 
+    def by_period(self) -> Iterator[tuple[int, np.ndarray]]:
+        """Each period that has buyers, oldest first, with its rows."""
+        rows = np.split(np.argsort(self.period, kind="stable"), np.cumsum(np.bincount(self.period)))
+        return ((period, own) for period, own in enumerate(rows) if len(own))
 
-def fit_in_turn(model: PeriodSegments, buyers: Buyers) -> Iterator[np.ndarray]:
-    """Fit each period that has buyers, oldest first, and yield its rows while the model stands at it."""
-    order = np.argsort(buyers.period, kind="stable")
-    by_period = np.split(order, np.cumsum(np.bincount(buyers.period)))
-    for rows in filter(len, by_period):
-        size = min(FITTED_BUYERS, len(rows))
-        sample = buyers.rfm[rows[np.argpartition(buyers.key[rows], size - 1)[:size]]]
+
+def fit_in_turn(model: PeriodSegments, sample: Buyers) -> Iterator[tuple[int, PeriodSegments]]:
+    """Fit each period, and yield it with a copy of the model as it then stands."""
+    for period, rows in sample.by_period():
+        rfm = sample.rfm[rows]
         # An export that starts late in its first period shows neither typical recency nor frequency.
-        starts_late = not len(model.centroids_) and sample[:, 0].max() < buyers.period_days / 2
-        model.partial_fit(sample, whole=not starts_late)
-        yield rows
+        starts_late = not len(model.centroids_) and rfm[:, 0].max() < sample.period_days / 2
+        yield period, deepcopy(model.partial_fit(rfm, whole=not starts_late))
 
 
 class Labeller:
     """Labels batches of whole periods, oldest first, remembering each customer's last state between them."""
 
-    def __init__(self, model: PeriodSegments, keys: np.ndarray) -> None:
+    def __init__(self, models: Mapping[int, PeriodSegments], keys: np.ndarray) -> None:
         """`keys` lists every customer once."""
-        self._model, self._customers = model, pd.Index(keys)
+        self._models, self._customers = models, pd.Index(keys)
         self._last_period = np.full(len(keys), -1, dtype=np.int16)
         self._last_segment = np.full(len(keys), NEW, dtype=np.int8)
 
     def label(self, buyers: Buyers) -> pd.DataFrame:
-        """For each row: its segment, the customer's state one period before (or `NEW`), and quintile scores."""
+        """For each row: its segment, and the customer's state one period before, or `NEW`."""
         customer = self._customers.get_indexer(buyers.key)
         segment, previous = np.empty((2, len(customer)), dtype=np.int8)
-        scores = np.empty((len(customer), 3), dtype=np.int8)
-        for rows in fit_in_turn(self._model, buyers):
-            who, rfm, period = customer[rows], buyers.rfm.take(rows, axis=0), buyers.period[rows[0]]
+        for period, rows in buyers.by_period():
+            who = customer[rows]
             before = self._last_segment[who]
             previous[rows] = np.where((before == NEW) | (self._last_period[who] == period - 1), before, 0)
-            segment[rows] = self._last_segment[who] = self._model.predict(rfm)
+            segment[rows] = self._last_segment[who] = self._models[period].predict(
+                buyers.rfm.take(rows, axis=0)
+            )
             self._last_period[who] = period
-            scores[rows] = quintile_scores(rfm)
-        labels = pd.DataFrame(scores, columns=["recency_score", "frequency_score", "monetary_score"])
-        return labels.assign(segment=segment, previous_segment=previous)
+        return pd.DataFrame({"segment": segment, "previous_segment": previous})

@@ -40,16 +40,3 @@ class LogScale:
         """Standard scores, rounded so that floating-point dust from a change of currency breaks no tie."""
         scores = (_logs(rfm) - self.mean) / np.maximum(np.sqrt(self.variance), SMALLEST_SPREAD)
         return np.fmin(np.fmax(scores, -OUTLIER_LIMIT), OUTLIER_LIMIT).round(6)  # fmax: NaN is lowest
-
-
-def quintile_scores(rfm: np.ndarray) -> np.ndarray:
-    """1 to 5 for each measure, where 5 is the most recent, frequent or valuable fifth.
-
-    Equal values share a score: that of the first fifth they reach, counting up from the smallest value.
-    """
-    cuts = np.sort(rfm, axis=0)[(np.arange(1, 5) * len(rfm) - 1) // 5]
-    scores = np.ones(rfm.shape, dtype=np.int8)
-    for cut in cuts:
-        scores += rfm > cut
-    scores[:, 0] = 6 - scores[:, 0]
-    return scores

@@ -1,5 +1,6 @@
 """One number, customer and amount on two days: a corrected date, or the next bill under the same number?"""
 
+from clv_pipeline.warehouse.connection import everywhere
 from clv_pipeline.warehouse.ledger.comparison import MEETING, Comparison
 
 SHORTEST_CYCLE_DAYS = 7
@@ -53,7 +54,8 @@ def _score(found: Comparison, brings_news: bool) -> None:
     """Points for a correction, less points for signs that numbers recur."""
     (moved,) = found.one("select count(*) from moved")
     (stored,) = found.con.execute(
-        "select count(*) from store.sales where source = ? and ended_by is null and not cancelled",
+        f"""select count(*) from {everywhere(found.con, "sales", "source, ended_by, cancelled")}
+            where source = ? and ended_by is null and not cancelled""",
         [found.statement.source],
     ).fetchall()[0]
     (strangers,) = found.one(
