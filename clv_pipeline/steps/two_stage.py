@@ -91,7 +91,7 @@ def _scores(
     return score_each(score, batches)
 
 
-def two_stage_test(context: Context, period: Period) -> Rows:
+def two_stage_test(context: Context, period: Period) -> Iterator[pd.DataFrame]:
     test = _samples(context, period).query("role == 'test'")
     scores = _stored_model(context, period).predict(test)
     targets = {
