@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from clv_pipeline.intake.ids import as_email, as_name, as_phone
 from clv_pipeline.intake.table import Column, TextTable
-from clv_pipeline.intake.text import Lookup, corrections
+from clv_pipeline.intake.text import Lookup, corrections, distinct_texts
 
 SPELLINGS = {
     "email": as_email,
@@ -30,7 +30,7 @@ def read_contacts(table: TextTable, columns: Mapping[str, Sequence[Column]]) -> 
 
 
 def _spelled(table: TextTable, column: Column, role: str) -> Lookup:
-    texts = f"select distinct {column.sql} as text from {table.cells} where text is not null"
+    texts = distinct_texts(table, [column])
     return corrections(
-        table, column, table.store(f"select text, {SPELLINGS[role]('text')} as value from ({texts})")
+        table, column, table.store(f"select text, {SPELLINGS[role]('text')} as value from {texts}")
     )

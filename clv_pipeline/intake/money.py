@@ -9,7 +9,7 @@ from clv_pipeline.intake.numbers import Numbers, parse_numbers, reject_unreadabl
 from clv_pipeline.intake.roles import Roles
 from clv_pipeline.intake.spelling import header_currency
 from clv_pipeline.intake.table import Column, TextTable
-from clv_pipeline.intake.text import Lookup, is_missing
+from clv_pipeline.intake.text import Lookup, distinct_texts, is_missing
 
 MONEY = "decimal(18, 6)"
 # Factors stay floating point, so that only their product is rounded to a millionth.
@@ -37,10 +37,8 @@ def parse_figures(table: TextTable, roles: Roles) -> dict[str, Numbers]:
 
 
 def read_currencies(table: TextTable, column: Column) -> Lookup:
-    texts = f"select distinct {column.sql} as text from {table.cells}"
-    return _as_codes(
-        table, f"cells.{column.sql}", f"select text from ({texts}) where not {is_missing('text')}"
-    )
+    texts = distinct_texts(table, [column])
+    return _as_codes(table, f"cells.{column.sql}", f"select text from {texts} where not {is_missing('text')}")
 
 
 def find_currencies(table: TextTable, parsed: Mapping[str, Numbers], roles: Roles) -> Lookup | None:

@@ -14,7 +14,7 @@ from clv_pipeline.intake.hints import hint
 from clv_pipeline.intake.spelling import key
 from clv_pipeline.intake.summaries import refuse_summary
 from clv_pipeline.intake.table import Column, TextTable
-from clv_pipeline.intake.text import as_words
+from clv_pipeline.intake.text import as_words, distinct_texts
 from clv_pipeline.intake.words import VERDICTS
 
 SALES_HEADERS = (
@@ -198,9 +198,9 @@ def _holds_statuses(table: TextTable, column: Column) -> bool:
     """Under a header that is in no list, it takes an order that came to nothing to show that."""
     if hint(column.header) != "status":
         return False
-    said = f"(select distinct {as_words(column.sql)} as words from {table.cells})"
+    said = distinct_texts(table, [column])
     void = literal(f"{VERDICTS['cancelled']}|{VERDICTS['refunded']}")
-    return bool(table.all(f"from {said} where regexp_full_match(words, {void}) limit 1"))
+    return bool(table.all(f"from {said} where regexp_full_match({as_words('text')}, {void}) limit 1"))
 
 
 def _descriptions(

@@ -12,7 +12,7 @@ from clv_pipeline.intake.options import Meaning
 from clv_pipeline.intake.roles import Roles
 from clv_pipeline.intake.spelling import key
 from clv_pipeline.intake.table import Column, TextTable
-from clv_pipeline.intake.text import Lookup, as_words, is_missing
+from clv_pipeline.intake.text import Lookup, as_words, distinct_texts, is_missing
 
 SLIVER = 0.01
 """The share of the money that unknown words may have and still count as sales."""
@@ -50,7 +50,7 @@ def read_status(table: TextTable, roles: Roles, column: Column, answers: Mapping
         f"""select text, if(text = chr(1), '1', {as_words("text")}) as words,
                    case when text <> chr(1) and {is_missing("text")} then 'sale' {" ".join(cases)}
                        else 'unknown' end as value
-            from (select distinct {column.sql} as text from {table.cells} where text is not null)"""
+            from {distinct_texts(table, [column])}"""
     )
     counted = [
         found
