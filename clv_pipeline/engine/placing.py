@@ -8,8 +8,8 @@ from clv_pipeline.engine.builder import drop_derived
 from clv_pipeline.engine.ledger import Ledger
 from clv_pipeline.project import Project
 from clv_pipeline.steps.context import Context
+from clv_pipeline.warehouse.connection import is_sharded
 from clv_pipeline.warehouse.sharded_store import move_into_files, move_into_warehouse
-from clv_pipeline.warehouse.shards import is_sharded
 
 
 def rearrange(project: Project, context: Context) -> bool:

@@ -3,7 +3,6 @@
 import os
 import shutil
 import tempfile
-from contextlib import nullcontext
 from pathlib import Path
 
 from clv_pipeline.engine.delivering import deliver
@@ -29,16 +28,14 @@ def run(project: Project, request: Request) -> Outcome:
 
 def rehearse(project: Project, request: Request) -> Outcome:
     """What the request would load, found by doing it to a throwaway copy."""
-    # A cluster's workers must reach it.
-    with tempfile.TemporaryDirectory(
-        dir=project.folder if project.shards.exists() else None, prefix="."
-    ) as folder:
+    is_spread = bool(project.settings().dask) and project.shards.exists()
+    # A cluster's workers must reach the copy.
+    with tempfile.TemporaryDirectory(dir=project.folder if is_spread else None, prefix=".") as folder:
         stand_in = Project(Path(folder))
-        with turn(project) if project.shards.exists() else nullcontext():
-            if project.warehouse.exists():
-                shutil.copyfile(project.warehouse, stand_in.warehouse)
-            if project.shards.exists():
-                shutil.copytree(project.shards, stand_in.shards, copy_function=os.link)
+        if project.warehouse.exists():
+            shutil.copyfile(project.warehouse, stand_in.warehouse)
+        if is_spread:
+            shutil.copytree(project.shards, stand_in.shards, copy_function=os.link)
         if project.settings_file.exists():
             shutil.copyfile(project.settings_file, stand_in.settings_file)
         return load(stand_in, request)

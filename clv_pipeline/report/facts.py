@@ -16,7 +16,9 @@ Earnings = Literal["profit", "revenue"]
 
 def earnings(con: DuckDBPyConnection) -> Earnings:
     """What to call the profit columns: without costs or a margin they hold revenue."""
-    differs = scalar(con, "select exists (from customer_days where profit <> revenue)")
+    differs = scalar(
+        con, "select exists (/* each shard */ from customer_days where profit <> revenue limit 1)"
+    )
     return "profit" if differs else "revenue"
 
 

@@ -74,6 +74,11 @@ def has_relation(con: DuckDBPyConnection, qualified: str) -> bool:
     return any(found.qualified == qualified for found in relations(con))
 
 
+def is_sharded(con: DuckDBPyConnection) -> bool:
+    """Whether it is a cluster project's; see `shards`."""
+    return has_relation(con, "store.shards")
+
+
 def table_names(con: DuckDBPyConnection) -> list[str]:
     """Those of the tables and views that users or steps read."""
     return sorted({found.name for found in relations(con) if found.schema in ("main", "keyed")})
@@ -171,7 +176,7 @@ def published(project: Project) -> DuckDBPyConnection:
 
 def _open_published(project: Project) -> DuckDBPyConnection:
     con = connect(project.warehouse, read_only=True)
-    if project.shards.exists():  # see `shards.point_at`
+    if project.shards.exists() and is_sharded(con):  # see `shards.point_at`
         con.execute(f"set file_search_path = {literal(project.shards)}")
     return con
 

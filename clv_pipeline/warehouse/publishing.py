@@ -27,13 +27,14 @@ from clv_pipeline.project import Project, remove_folder
 from clv_pipeline.warehouse.connection import (
     STORAGE,
     connect,
+    is_sharded,
     read_by_key,
     release_snapshot,
     sharing_snapshots,
 )
 from clv_pipeline.warehouse.migration import Upgrade, upgrade
 from clv_pipeline.warehouse.report_file import stored_report
-from clv_pipeline.warehouse.shards import is_sharded, point_at
+from clv_pipeline.warehouse.shards import point_at
 from clv_pipeline.warehouse.views import show_keyed_tables
 
 log = logging.getLogger(__name__)

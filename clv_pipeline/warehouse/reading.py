@@ -16,8 +16,7 @@ from duckdb import DuckDBPyConnection
 from clv_pipeline.common.quoting import literal, quoted, rows_text, shown
 from clv_pipeline.errors import ClvError
 from clv_pipeline.project import Project
-from clv_pipeline.warehouse.connection import published, records, scalar, table_names
-from clv_pipeline.warehouse.shards import is_sharded
+from clv_pipeline.warehouse.connection import is_sharded, published, records, scalar, table_names
 
 XLSX_ROWS, XLSX_CHARACTERS = 1_048_575, 32_767
 # A spreadsheet would run text that starts like this. Plain numbers such as -5 or +4412345 are harmless.

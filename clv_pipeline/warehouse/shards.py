@@ -17,7 +17,7 @@ from duckdb import DuckDBPyConnection
 
 from clv_pipeline.common.quoting import literal
 from clv_pipeline.intake.dimensions import CONTACTS
-from clv_pipeline.warehouse.connection import has_relation, records, relations
+from clv_pipeline.warehouse.connection import records, relations
 
 BUCKETS = range(2**16)
 BUYER = ", ".join(("customer_id", *CONTACTS))
@@ -53,10 +53,6 @@ def split(count: int) -> list[range]:
     """The buckets of that many shards."""
     size = -(-len(BUCKETS) // count)
     return [BUCKETS[start : start + size] for start in range(0, len(BUCKETS), size)]
-
-
-def is_sharded(con: DuckDBPyConnection) -> bool:
-    return has_relation(con, "store.shards")
 
 
 def start_list(con: DuckDBPyConnection) -> None:
@@ -122,12 +118,14 @@ def write_file(con: DuckDBPyConnection, query: str, folder: Path, relation: str)
 
 
 def sweep(folder: Path, keep: Collection[Shard]) -> None:
-    """Delete the other files. Call it with the lock held."""
+    """Delete our other files, and the folder if that empties it. Call it with the lock held."""
     kept = {shard.file for shard in keep}
-    for path in folder.glob("*.parquet"):
+    for path in folder.glob(f"*-{'[0-9a-f]' * 32}.parquet"):
         if path.name not in kept:
             with suppress(PermissionError):  # Windows keeps a file that is open, until a later sweep
                 path.unlink()
+    with suppress(OSError):
+        folder.rmdir()
 
 
 def _views_of(relation: str) -> dict[str, str]:

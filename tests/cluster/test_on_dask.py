@@ -240,7 +240,7 @@ def test_forgetting_leaves_no_file_with_the_name_and_the_project_can_leave_the_c
     assert_same_tables(*copies)
 
     build(spread.folder, dask="", tables=LOADED)
-    assert not list(spread.shards.iterdir())
+    assert not spread.shards.exists()
     assert_same_tables(*copies)
 
 

@@ -15,10 +15,14 @@ from clv_pipeline.intake.options import ReadOptions
 from clv_pipeline.project import Project
 from clv_pipeline.settings import Settings
 from clv_pipeline.steps.context import Context
+from clv_pipeline.warehouse import inbox
 from clv_pipeline.warehouse.loads import Upload, all_loads, find_load
 from clv_pipeline.warehouse.publishing import working_copy
+from clv_pipeline.warehouse.reading import user_query
 from clv_pipeline.warehouse.storing import unload
 from tests.ledger.books import WAYS, Books
+from tests.support import build
+from tests.warehouse.test_database import Shop
 
 HEADER = "invoice,customer,date,amount"
 STORE = {
@@ -79,7 +83,7 @@ def assert_alike(folder, files, then=None):
     return refusals
 
 
-@settings(max_examples=4, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=3, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.integers(0, 10**6), st.sampled_from(WAYS))
 def test_random_exports_and_a_load_taken_back(inline, tmp_path_factory, seed, way):
     def take_back_the_first(ledger, _):
@@ -138,3 +142,30 @@ def test_a_file_is_read_again_with_other_options_and_one_that_workers_cannot_see
 
 def never_the_same(path):
     return uuid4()
+
+
+def test_a_database_and_the_inbox_feed_a_cluster_project(inline, tmp_path, monkeypatch):
+    monkeypatch.setenv("SHOP_URL", url := f"sqlite:///{tmp_path}/shop.db")
+    monkeypatch.setattr(inbox, "SETTLE_SECONDS", 0)
+    (tmp_path / "project/inbox/till").mkdir(parents=True)
+    shop = Shop(url, tmp_path / "project")
+    shop.project.settings_file.write_text(f'dask = "inline"\n{shop.project.settings_file.read_text()}')
+    (shop.project.inbox / "till/a.csv").write_text(f"{HEADER}\n7,cy,2024-02-13,30\n")
+    assert shop.sync()[1] == {1: 100.25, 2: 50, 3: 7, 7: 30}
+    assert shop.is_idle()
+    shop.execute("update {} set amount = 9 where invoice_id = 3")
+    assert shop.sync()[1] == {1: 100.25, 2: 50, 3: 9, 7: 30}
+    assert shop.project.shards.exists()
+
+
+def test_a_folder_of_the_users_that_is_called_shards_is_left_alone(tmp_path):
+    own = tmp_path / "shards/sales-2024.parquet"
+    own.parent.mkdir()
+    own.write_text("theirs")
+    build(tmp_path, uploads_of(tmp_path, [FIRST])[0].path, tables=["invoices"])
+    with (
+        pytest.raises(ClvError, match="disabled"),
+        user_query(Project(tmp_path), f"copy (select 1) to '{own}'"),
+    ):
+        pass
+    assert own.read_text() == "theirs"

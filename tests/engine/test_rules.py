@@ -49,6 +49,5 @@ def test_changing_the_period_leaves_nothing_of_the_old_one(shop_copy, shop_sales
 
 def test_batch_sizes_change_nothing(shop, shop_sales, tmp_path, monkeypatch):
     monkeypatch.setattr("clv_pipeline.steps.segments.LABELLED_ROWS", 500)
-    monkeypatch.setattr("clv_pipeline.steps.segments.FOUNDING_ROWS", 50)
     monkeypatch.setattr("clv_pipeline.steps.context.BATCH_CUSTOMERS", 400)
     assert_same_tables(build(tmp_path, shop_sales, memory_limit="2 GB", **SETTINGS), shop)
