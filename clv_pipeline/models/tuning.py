@@ -78,10 +78,10 @@ class Tuning:
 
     # The totals.
     model_error: float = 0.07
-    """The standard deviation, on a log scale, of what a part of the revenue gets wrong beyond its level."""
+    """The standard deviation, on a log scale, of what a part of the revenue gets wrong beyond its level, given two years."""
     reconcile: bool = True
     """Whether the customers' forecast is drawn towards the course of the total."""
-    prior_replays: float = 4
+    prior_replays: float = 8
     """The replayed errors that the model's own range counts for."""
 
 

@@ -80,6 +80,8 @@ class Projection:
         # A part's own error is half a wrong level throughout, and half a drift that takes a year to grow as large.
         years = (np.arange(len(months)) + 0.5) / 12
         own = tuning.model_error**2 * (1 + np.minimum.outer(years, years)) / 2
+        # Its variance falls as the history grows, so a young business leans on the course of its total.
+        own *= 3 / (1 + len(recent.identified) / DAYS_PER_YEAR)
         # It is half as large for bills, and four times as large for customers whom nobody has seen yet.
         level = model.shoppers.pace.errors(months) + model.shoppers.spend.prices.errors(months)
         errors = np.array([level + own, own / 4, arriving.errors(months) + own * 16])
@@ -198,6 +200,7 @@ def _reconcile(
     # The total and today's customers are judged on the same months, so half of each one's error is the other's too.
     above, variances[0] = top_errors.diagonal() / 2 + 1e-9, variances[0] / 2
     weight = is_known * below.diagonal() / (below.diagonal() + above)
+    covariance = _of_blend(below, top_errors, weight, 2 * (parts.sum(axis=0) - top) / (parts.sum(axis=0) + top))
     # A first sighting may be an old customer, so a sum far above the total is put down to new customers.
     excess = np.log(parts.sum(axis=0) / top).clip(0) ** 2 - 2 * above - below.diagonal()
     variances[-1] += excess.clip(0) * 4
@@ -208,8 +211,19 @@ def _reconcile(
         slopes = parts * np.exp(moves.clip(max=0)) / total
         gap = np.log(top / total) + (slopes * moves).sum(axis=0)
         moves += (variances * slopes * gap / (above + (variances * slopes**2).sum(axis=0)) - moves) / 2
-    mixed = below * np.sqrt(np.outer(1 - weight, 1 - weight)) + top_errors * np.sqrt(np.outer(weight, weight))
-    return _factor(moves), mixed
+    return _factor(moves), covariance
+
+
+def _of_blend(below: np.ndarray, above: np.ndarray, weight: np.ndarray, gap: np.ndarray) -> np.ndarray:
+    """The covariance of a blend of two forecasts, given each month's `weight` on the one from above.
+
+    The half of their errors that they do not share partly cancels. Either may be the right one, so the relative
+    `gap` between them adds to it, as in any mixture. A range is thus narrow only where they agree.
+    """
+    either = weight * (1 - weight)
+    mixed = below * np.sqrt(np.outer(1 - weight, 1 - weight)) + above * np.sqrt(np.outer(weight, weight))
+    left, apart = np.sqrt(1 - either), np.sqrt(either) * gap
+    return mixed * np.outer(left, left) + np.outer(apart, apart)
 
 
 def _factor(move: np.ndarray) -> np.ndarray:
