@@ -3,19 +3,19 @@
 `sales` is a tidy pandas, Polars, Arrow or DuckDB frame with the columns customer_id, date and amount, and
 cost, quantity, plan, channel, country, product and category if known.
 For anything less tidy, or for checks and backtests, use `analyze`.
+
+scikit-learn and XGBoost are imported only by the methods that need them, so that `ValueForecast` starts quickly.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import betaln
-from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils.validation import check_is_fitted
 
 from clv_pipeline.common.frames import Frame, as_pandas, period_ends
 from clv_pipeline.errors import ClvError
@@ -23,27 +23,26 @@ from clv_pipeline.intake.dimensions import ATTRIBUTES, OF_LINES
 from clv_pipeline.models import bgbb
 from clv_pipeline.models.adjustments import Adjustments
 from clv_pipeline.models.batches import score_each
+from clv_pipeline.models.conventions import Estimator
 from clv_pipeline.models.forecaster import Forecaster, sample_size
 from clv_pipeline.models.history import History
 from clv_pipeline.models.level.business import Business
-from clv_pipeline.models.rivals import no_attributes
 from clv_pipeline.models.sbg import churn, fit_sbg
-from clv_pipeline.models.segments.kmeans import PeriodSegments
-from clv_pipeline.models.two_stage.model import TwoStageModel
+from clv_pipeline.models.two_stage.features import no_attributes
 from clv_pipeline.models.two_stage.samples import SAMPLED_CUSTOMERS, draw_samples
 from clv_pipeline.models.two_stage.window import Window
 from clv_pipeline.periods import MONTH, Calendar
 from clv_pipeline.settings import Settings
 
 
-class BGBB(bgbb.BGBB, BaseEstimator):
+class BGBB(bgbb.BGBB, Estimator):
     __doc__ = bgbb.BGBB.__doc__
 
     def fit(self, rf_matrix: Frame, *, closed: Sequence[int] = ()) -> Self:
         return super().fit(as_pandas(rf_matrix), closed=closed)
 
 
-class _OnSales(BaseEstimator):
+class _OnSales(Estimator):
     """A customer's forecast must not depend on who else is in the frame, so the business's dates come from `fit`."""
 
     def _fitting(self, sales: Frame, as_of: date | str | None) -> History:
@@ -52,7 +51,7 @@ class _OnSales(BaseEstimator):
         return _until(history, as_of)
 
     def _scoring(self, sales: Frame, as_of: date | str | None) -> History:
-        check_is_fitted(self)
+        self._require_fit()
         history = _history(sales)
         return _until(
             replace(history, start=min(history.start, self.first_day_), end=max(history.end, self.last_day_)),
@@ -92,7 +91,7 @@ class ValueForecast(_OnSales):
         return pd.concat(score_each(self.model_.predict, history.batches())).sort_index()
 
 
-class ShiftedBetaGeometric(BaseEstimator):
+class ShiftedBetaGeometric(Estimator):
     """Fader and Hardie's (2007) model of subscribers, whose retention rises with their tenure.
 
     model = ShiftedBetaGeometric().fit([1000, 631, 468, 382, 326])
@@ -117,12 +116,12 @@ class ShiftedBetaGeometric(BaseEstimator):
 
     def retention(self, renewals: ArrayLike) -> np.ndarray:
         """The share who go on at the first, second or later renewal, of those who get to it."""
-        check_is_fitted(self)
+        self._require_fit()
         return 1 - churn(np.array([self.alpha_, self.beta_]), np.asarray(renewals) - 1)
 
     def survival(self, renewals: ArrayLike) -> np.ndarray:
         """The share of a cohort that is left after so many renewals."""
-        check_is_fitted(self)
+        self._require_fit()
         return np.exp(
             betaln(self.alpha_, self.beta_ + np.asarray(renewals)) - betaln(self.alpha_, self.beta_)
         )
@@ -138,6 +137,8 @@ class TwoStageProfit(_OnSales):
         self.horizon = horizon
 
     def fit(self, sales: Frame, y: None = None, *, as_of: date | str | None = None) -> Self:
+        from clv_pipeline.models.two_stage.model import TwoStageModel
+
         horizon = Settings.parse(self.get_params()).horizon
         everyone = self._fitting(sales, as_of)
         history = everyone.sample(SAMPLED_CUSTOMERS)
@@ -154,20 +155,28 @@ class TwoStageProfit(_OnSales):
         return pd.concat(scores).set_index("customer_id").sort_index()
 
 
-class RFMSegments(ClusterMixin, BaseEstimator):
+class RFMSegments(Estimator):
     """K-Means on log-scaled recency_days, frequency and monetary. Segments count from 1, by rising spend."""
 
     def __init__(self, segments: int | str = 6) -> None:
         self.segments = segments
 
     def fit(self, rfm: Frame, y: None = None) -> Self:
+        from clv_pipeline.models.segments.kmeans import PeriodSegments
+
         self.model_ = PeriodSegments(Settings.parse(self.get_params()).segments).partial_fit(_rfm(rfm))
         self.labels_ = self.predict(rfm)
         return self
 
     def predict(self, rfm: Frame) -> np.ndarray:
-        check_is_fitted(self)
+        self._require_fit()
         return self.model_.predict(_rfm(rfm))
+
+    def fit_predict(self, rfm: Frame, y: None = None) -> np.ndarray:
+        return self.fit(rfm).labels_
+
+    def __sklearn_tags__(self) -> Any:
+        return replace(super().__sklearn_tags__(), estimator_type="clusterer")
 
 
 def _require(frame: pd.DataFrame, columns: list[str], complete: list[str]) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from clv_pipeline.models.forecast.bills import Bills
 from clv_pipeline.models.forecast.correction import Hurdle
-from clv_pipeline.models.forecast.customers import CustomerModel, Kinds
+from clv_pipeline.models.forecast.customers import CustomerModel, Mixture
 from clv_pipeline.models.forecast.features import features
 from clv_pipeline.models.forecaster import Forecaster
 from clv_pipeline.models.history import History
@@ -74,16 +74,16 @@ def reasons(forecaster: Forecaster, history: History) -> Reasons:
     return Reasons(found.purchases, found.what, found.amount, dict(strongest))
 
 
-def _of_shopper(model: CustomerModel, kinds: Kinds, days: int, p_alive: float) -> Reasons:
+def _of_shopper(model: CustomerModel, kinds: Mixture, days: int, p_alive: float) -> Reasons:
     projection = model.projection(kinds, days)
-    belief, base = projection.belief, Hurdle.of(projection)
-    purchases, amount = belief.rate.item() * days / DAYS_PER_YEAR, projection.amount.item()
+    posterior, base = projection.posterior, Hurdle.of(projection)
+    purchases, amount = posterior.rate.item() * days / DAYS_PER_YEAR, projection.amount.item()
     staying = np.diff(projection.edges) @ projection.survival[:, 0] / days
     factors = {
         ALIVE: p_alive,
         LEAVING: staying,
         "the business's pace in the months ahead": _ratio(
-            projection.count.item(), purchases * staying * belief.p_alive.item()
+            projection.count.item(), purchases * staying * posterior.p_alive.item()
         ),
         "the business's prices in the months ahead": base.amount.item() / amount,
         "refunds beyond those in their amount": model.kept,
@@ -96,7 +96,7 @@ def _of_shopper(model: CustomerModel, kinds: Kinds, days: int, p_alive: float) -
         revenue = model.correction.apply(base, *given).revenue.item()
         factors[words], so_far = _ratio(revenue, so_far), revenue
     # The published chance also allows for what the corrections found.
-    factors[SILENCE] *= _ratio(belief.p_alive.item(), p_alive)
+    factors[SILENCE] *= _ratio(posterior.p_alive.item(), p_alive)
     return Reasons(purchases, "purchases at their base rate", amount, factors)
 
 

@@ -159,7 +159,7 @@ class History:
         ids, key, customer = _in_key_order(sales["customer_id"])
         span = (last - first).astype(int) + 1
         cell = customer * span + (dates - first).view(np.int64)
-        order = np.argsort(cell)[np.count_nonzero(customer < 0) :]  # those without an id come first
+        order = _ascending(cell)[np.count_nonzero(customer < 0) :]  # those without an id come first
         cell = cell[order]
         starts = np.flatnonzero(np.diff(cell, prepend=-1))
         owner, day = np.divmod(cell[starts], span)
@@ -194,6 +194,18 @@ class History:
         )
         buyers = everyone if everyone.purchases.all() else everyone.select(everyone.purchases > 0)
         return buyers.until(end) if end else buyers
+
+
+def _ascending(values: np.ndarray) -> np.ndarray:
+    """A stable `argsort` of integers. Sorting them with their positions in the low bits is several times faster."""
+    bits = len(values).bit_length()
+    if int(np.abs(values).max()).bit_length() + bits > 63:
+        return np.argsort(values, kind="stable")
+    packed = values << bits
+    packed += np.arange(len(values))
+    packed.sort()
+    packed &= (1 << bits) - 1
+    return packed
 
 
 def _in_key_order(customer_ids: pd.Series) -> tuple[pd.Index, np.ndarray, np.ndarray]:

@@ -51,8 +51,8 @@ def rhythms(
 
     bought = np.bincount(12 * customer + month[day], minlength=12 * len(count)).reshape(-1, 12)
     missed = (silent * _own_season(bought, active)).sum(axis=1) / gap
-    scatter = _scatter(passed.sum(axis=1)[day], customer, count)
-    return pd.DataFrame({"missed_purchases": missed, "lateness": (missed - 1) / scatter})
+    variation = _variation(passed.sum(axis=1)[day], customer, count)
+    return pd.DataFrame({"missed_purchases": missed, "lateness": (missed - 1) / variation})
 
 
 def is_overdue(lateness: np.ndarray, forecast_share: np.ndarray) -> np.ndarray:
@@ -66,7 +66,7 @@ def _own_season(bought: np.ndarray, active: np.ndarray) -> np.ndarray:
     return (blurred(bought) + PSEUDO_PURCHASES) / (blurred(even) + PSEUDO_PURCHASES)
 
 
-def _scatter(time: np.ndarray, customer: np.ndarray, count: np.ndarray) -> np.ndarray:
+def _variation(time: np.ndarray, customer: np.ndarray, count: np.ndarray) -> np.ndarray:
     """Per customer: their gaps' standard deviation over their mean. It starts at 1, as for random buying."""
     gaps = np.diff(time) * (np.diff(customer) == 0)
     total, squares = (np.bincount(customer[1:], values, len(count)) for values in (gaps, gaps**2))

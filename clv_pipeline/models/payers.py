@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from clv_pipeline.models.forecast.bills import Bills
-from clv_pipeline.models.forecast.customers import CustomerModel, Kinds
+from clv_pipeline.models.forecast.customers import CustomerModel, Mixture
 from clv_pipeline.models.forecast.purchases import Purchases
 from clv_pipeline.models.forecast.schedules import CYCLES, Cycle, Payments, named_cycle
 from clv_pipeline.models.history import History
@@ -75,7 +75,7 @@ def monthly_amounts(model: CustomerModel, history: History) -> pd.DataFrame:
     return pd.concat(frames).groupby(["customer", "month"], as_index=False).sum()
 
 
-def _by_cycle(kinds: Kinds) -> Iterator[tuple[Bills, np.ndarray, np.ndarray]]:
+def _by_cycle(kinds: Mixture) -> Iterator[tuple[Bills, np.ndarray, np.ndarray]]:
     """Each of `kinds.payers`, marking those who are recurring payers and likelier on this cycle than on another."""
     chances = np.zeros((len(kinds.payers), len(kinds.shopper)))
     for row, (_, who, chance) in enumerate(kinds.payers):

@@ -10,6 +10,7 @@ from clv_pipeline.models.adjustments import Adjustments
 from clv_pipeline.models.bgbb import BGBB, spend
 from clv_pipeline.models.history import History
 from clv_pipeline.models.level.business import Business
+from clv_pipeline.models.two_stage.features import no_attributes
 from clv_pipeline.models.two_stage.model import TwoStageModel
 from clv_pipeline.models.two_stage.samples import draw_samples
 from clv_pipeline.models.two_stage.window import Window
@@ -93,10 +94,6 @@ class TwoStageRevenue:
         scores = self.model.score(_at_no_cost(history), no_attributes(history)).set_index("customer_id")
         revenue = pd.DataFrame({"expected_revenue": scores["expected_profit"].clip(0) * self.stretch})
         return revenue.assign(p_purchase=scores["p_purchase"]) if self.stretch == 1 else revenue
-
-
-def no_attributes(history: History) -> pd.DataFrame:
-    return pd.DataFrame(index=range(len(history)))
 
 
 def _adjustments(history: History) -> Adjustments:

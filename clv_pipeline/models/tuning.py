@@ -20,14 +20,33 @@ class Priors:
     """How long a rate of growth lasts."""
     settling: tuple[float, float] = (0.0, 1.0)
     """A power of the series' age. It is how first sightings fall as a file runs out of established customers."""
-    jitter: tuple[float, float] = (0.03, 1.0)
+    irregular: tuple[float, float] = (0.03, 1.0)
     """What is gone with its month."""
     launch: tuple[float, float] = (0.1, 1.5)
     """The steps of the series' first months. They die away, and are no evidence of a season or of growth."""
+    peak_shape: tuple[float, ...] = (-0.5, -0.5, 0, 0, 0, 0, 0, 0, 0.4, 0.7, 1, 1)
+    """From January on: each month's part in the run-up to Christmas and the lull after it."""
     usual_peak: float = 0.2
     """What the year's end is taken to add until the history has shown it."""
-    echo: float = 0.4
+    anniversary: float = 0.4
     """The share of what looked like chance in a month, such as a mailing, that comes again a year later."""
+    anniversary_months: int = 24
+    """The months that must be seen for that. Before then, a month's residual may be the launch's."""
+    smooth_season: float = 0.25
+    """The share of a month's season that it has in common with its neighbours."""
+    season_length_scale: float = 0.5
+    """That of the periodic kernel which says how alike two calendar months are."""
+    season_months: float = 180
+    """How long a season keeps its shape."""
+    shock_persistence: float = 0.7
+    """The share of a passing shock that is left after a month."""
+    launch_months: float = 2
+    """How long the launch's steps take to die away."""
+
+    @property
+    def sizes(self) -> list[tuple[float, float]]:
+        """The pairs, in the order above."""
+        return list(vars(self).values())[:9]
 
 
 @dataclass(frozen=True)
@@ -45,7 +64,7 @@ class Tuning:
         (0.02, 0.9),
         (0.005, 1.0),
         (0.03, 1.0),
-        jitter=(0.01, 1.0),
+        irregular=(0.01, 1.0),
         launch=(0.01, 1.0),
         usual_peak=0.04,
     )
@@ -78,7 +97,7 @@ class Tuning:
 
     # The totals.
     model_error: float = 0.07
-    """The standard deviation, on a log scale, of what a part of the revenue gets wrong beyond its level, given two years."""
+    """The standard deviation of a part's log error beyond that of its level, with two years of history."""
     reconcile: bool = True
     """Whether the customers' forecast is drawn towards the course of the total."""
     prior_replays: float = 8

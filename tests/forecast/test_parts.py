@@ -14,7 +14,7 @@ from clv_pipeline.models.forecast.margins import Margins
 from clv_pipeline.models.forecast.pareto_nbd import AGES, Likelihood
 from clv_pipeline.models.forecast.posterior_mode import Estimate
 from clv_pipeline.models.forecast.purchases import Purchases
-from clv_pipeline.models.forecast.shoppers import Projection
+from clv_pipeline.models.forecast.shoppers import BaseForecast
 from clv_pipeline.models.history import History
 from clv_pipeline.models.level.course import Course
 from clv_pipeline.models.level.trading import Trading
@@ -55,8 +55,8 @@ def test_p_alive_matches_adaptive_integration(days):
     def leaving(u):
         return ((alpha + age) / (alpha + u)) ** (r + x) * s * (beta + age) ** s / (beta + u) ** (s + 1)
 
-    projection = Projection(model, Purchases.of(history), np.zeros((0, 1)), Trading(), 365)
-    customers = projection.belief
+    projection = BaseForecast(model, Purchases.of(history), np.zeros((0, 1)), Trading(), 365)
+    customers = projection.posterior
     assert customers.p_alive[0] == approx(1 / (1 + quad(leaving, last, age)[0]), rel=1e-3)
     years_alive = (beta + age) / (s - 1) * (1 - ((beta + age) / (beta + age + 365 / 365.25)) ** (s - 1))
     expected = customers.p_alive[0] * (r + x) / (alpha + age) * years_alive

@@ -9,7 +9,7 @@ import numpy as np
 from clv_pipeline.models.history import History
 from clv_pipeline.periods import DAY, EPOCH, day_number
 
-FEWEST = 30
+FEWEST_CUSTOMERS = 30
 """It takes this many customers to show either."""
 
 
@@ -33,7 +33,7 @@ class Break:
 
 
 def find_break(history: History) -> Break | None:
-    if len(history) < FEWEST:
+    if len(history) < FEWEST_CUSTOMERS:
         return None
     return _new_ids(history) or _recent_buyers(history)
 
@@ -53,8 +53,8 @@ def _new_ids(history: History) -> Break | None:
     earlier = spanning[day - reach]
     is_break = (
         (reach >= 7)
-        & (earlier >= np.maximum(FEWEST, 20 * spanning))
-        & (after >= np.maximum(before / 2, FEWEST))
+        & (earlier >= np.maximum(FEWEST_CUSTOMERS, 20 * spanning))
+        & (after >= np.maximum(before / 2, FEWEST_CUSTOMERS))
     )
     found = np.flatnonzero(is_break)[::-1]
     if not len(found):
@@ -68,7 +68,7 @@ def _recent_buyers(history: History) -> Break | None:
     silence = day_number(history.end) - history.day[history.last_row]
     longest, bought = int(silence.max()), history.is_purchase
     gaps = np.diff(history.day[bought])[np.diff(history.customer[bought]) == 0]
-    if min((silence > 0.9 * longest).sum(), (gaps > 1.1 * longest).sum()) < FEWEST or longest < 28:
+    if min((silence > 0.9 * longest).sum(), (gaps > 1.1 * longest).sum()) < FEWEST_CUSTOMERS or longest < 28:
         return None
     first = history.day[history.first_row]
     cliff = day_number(history.end) - longest

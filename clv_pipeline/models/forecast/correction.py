@@ -14,17 +14,16 @@ from scipy.special import expit, logit
 from clv_pipeline.models.forecast.features import Features, features
 from clv_pipeline.models.forecast.outcome import LIFETIME_DAYS, Outcome
 from clv_pipeline.models.forecast.purchases import Purchases
-from clv_pipeline.models.forecast.ranges import Scatter, gamma_exceeded
+from clv_pipeline.models.forecast.ranges import Dispersion, gamma_exceeded
 from clv_pipeline.models.forecast.regression import Adjustment
-from clv_pipeline.models.forecast.rhythm import Rhythm
-from clv_pipeline.models.forecast.shoppers import Projection, Shoppers
+from clv_pipeline.models.forecast.shoppers import BaseForecast, Shoppers
 from clv_pipeline.models.history import History
 from clv_pipeline.models.level.trading import Trading
 from clv_pipeline.models.tuning import Tuning
 from clv_pipeline.periods import DAY, DAYS_PER_YEAR
 
 # One customer's size, and one outcome's amount, count for at most this many times the usual.
-MOST_SWAY = 7
+MOST_INFLUENCE = 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +35,7 @@ class Hurdle:
     amount: np.ndarray
 
     @classmethod
-    def of(cls, projection: Projection) -> Self:
+    def of(cls, projection: BaseForecast) -> Self:
         p, count = projection.p_purchase.clip(1e-200, 1 - 1e-9), projection.count
         amount = np.divide(projection.revenue, count, out=projection.amount.copy(), where=count > 1e-200)
         return cls(logit(p), (count / p - 1).clip(1e-9), amount)
@@ -57,7 +56,7 @@ class Correction:
     chance: Adjustment = field(default_factory=Adjustment)
     further: Adjustment = field(default_factory=Adjustment)
     amount: Adjustment = field(default_factory=Adjustment)
-    scatter: Scatter = field(default_factory=Scatter)
+    dispersion: Dispersion = field(default_factory=Dispersion)
 
     @classmethod
     def fit(
@@ -81,7 +80,7 @@ class Correction:
         for back in np.unique(np.linspace(window, earliest, tuning.replays).astype(int)).tolist():
             day = history.end - back * DAY
             known = history.known_by(day)
-            projection = Projection(
+            projection = BaseForecast(
                 model, Purchases.of(history.until(day)), covariates[:, known], trading, window
             )
             inside = (purchases.day > purchases.today - back) & (
@@ -104,14 +103,14 @@ class Correction:
             recency / recency.mean() / max(1, len(replays) * window / earliest) * (base.p_purchase > 1e-8)
         )
         # Larger customers count for more, though not in full.
-        size = np.sqrt(np.minimum(base.amount / np.median(base.amount), MOST_SWAY))
+        size = np.sqrt(np.minimum(base.amount / np.median(base.amount), MOST_INFLUENCE))
         # What held over a short window is only partly carried over to a longer horizon.
         fitting = tuning.spread, np.sqrt(window / days)
         sized, bought = weight * size / size.mean(), count > 0
         chance = Adjustment.fit(buying, bought, base.log_odds, sized, *fitting)
         of_buyers = sized * bought / (1 + tuning.overdispersion * base.further)
         further = Adjustment.fit(buying, count - 1, np.log(base.further), of_buyers, *fitting)
-        amounts = (revenue / base.amount).clip(0, MOST_SWAY * count)
+        amounts = (revenue / base.amount).clip(0, MOST_INFLUENCE * count)
         # The variance of one purchase's relative amount. The pseudo-count keeps it above zero.
         variance = (weight @ ((amounts - count) ** 2 / count.clip(1)) + 1) / (weight @ bought + 1)
         amount = Adjustment.fit(spending, amounts, np.log(count.clip(1)), of_buyers / variance, *fitting)
@@ -122,7 +121,7 @@ class Correction:
             chance,
             further,
             amount,
-            Scatter.fit(ratio, fitted.p_purchase, _sampling(fitted, seen), weight).widened(
+            Dispersion.fit(ratio, fitted.p_purchase, _sampling(fitted, seen), weight).widened(
                 2 * tuning.model_error**2
             ),
         )
@@ -134,7 +133,7 @@ class Correction:
             base.amount * np.exp(self.amount.effect(spending)),
         )
 
-    def outcome(self, projection: Projection, discount_rate: float) -> Outcome:
+    def outcome(self, projection: BaseForecast, discount_rate: float) -> Outcome:
         base, days = Hurdle.of(projection), projection.days
         fitted = self.apply(base, *features(projection))
         p, revenue = fitted.p_purchase, fitted.revenue
@@ -145,14 +144,14 @@ class Correction:
         lasting = min(days / 365, 1)
         p_later = logit((p_later / (1 - base.p_purchase)).clip(1e-200, 1 - 1e-9))
         p_later = expit(p_later + lasting * (fitted.log_odds - base.log_odds))
-        variance = self.scatter.variance(_sampling(fitted, projection.purchases.count))
+        variance = self.dispersion.variance(_sampling(fitted, projection.purchases.count))
         return Outcome(
             p_alive=p + (1 - p) * p_later,
             p_purchase=p,
             purchases=p * (1 + fitted.further),
             revenue=revenue,
             discounted=revenue * within + beyond * (revenue / base.revenue) ** lasting,
-            wait=Rhythm(projection.purchases).wait(projection.wait),
+            wait=projection.rhythm.wait(projection.wait),
             exceeded=lambda chance: (1 + fitted.further) * fitted.amount * gamma_exceeded(variance, chance),
         )
 

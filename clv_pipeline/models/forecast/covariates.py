@@ -9,7 +9,7 @@ import pandas as pd
 
 from clv_pipeline.models.history import History
 from clv_pipeline.models.tuning import Tuning
-from clv_pipeline.models.two_stage.features import day_numbers
+from clv_pipeline.models.two_stage.features import day_numbers, finite
 from clv_pipeline.models.two_stage.screening import FEWEST_VALUES, kind_of, screen_attributes
 from clv_pipeline.periods import DAY, EPOCH, day_number
 
@@ -124,5 +124,4 @@ def _numbers(values: pd.Series) -> np.ndarray:
         values = (
             day_numbers(values) if kind == "date" else pd.to_numeric(values.astype(object), errors="coerce")
         )
-    numbers = values.to_numpy(float, na_value=np.nan)
-    return np.where(np.isinf(numbers), np.nan, numbers)
+    return finite(values).to_numpy()

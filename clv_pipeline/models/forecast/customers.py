@@ -19,7 +19,7 @@ from clv_pipeline.models.forecast.posterior_mode import Parameter
 from clv_pipeline.models.forecast.purchases import Purchases
 from clv_pipeline.models.forecast.renewals import Renewals
 from clv_pipeline.models.forecast.schedules import CYCLES, Payments, Schedules
-from clv_pipeline.models.forecast.shoppers import Projection, Shoppers
+from clv_pipeline.models.forecast.shoppers import BaseForecast, Shoppers
 from clv_pipeline.models.history import History
 from clv_pipeline.models.level.course import Course
 from clv_pipeline.models.level.trading import Trading
@@ -37,7 +37,7 @@ class Scales:
     """The chance that the business trades again."""
 
 
-class Kinds:
+class Mixture:
     """Some customers, and the chance that each is of each kind."""
 
     def __init__(
@@ -86,7 +86,7 @@ class CustomerModel:
         history = without_one_offs(history.since(fault.day) if fault else history, ceiling)
         covariates, schedules = Covariates.fit(history, tuning), Schedules.fit(Purchases.of(history), tuning)
         history = history.knowing(covariates.attributes)
-        kinds = Kinds(history, covariates, schedules, trading)
+        kinds = Mixture(history, covariates, schedules, trading)
         renewals = {
             bills.cycle.name: Renewals.fit(bills, chance, tuning) for bills, _, chance in kinds.payers
         }
@@ -132,14 +132,14 @@ class CustomerModel:
         history = history.knowing(self.covariates.attributes)
         return without_one_offs(history.since(self.fault.day) if self.fault else history, self.ceiling)
 
-    def kinds(self, history: History) -> Kinds:
-        return Kinds(self.usable(history), self.covariates, self.schedules, self.trading)
+    def kinds(self, history: History) -> Mixture:
+        return Mixture(self.usable(history), self.covariates, self.schedules, self.trading)
 
-    def projection(self, kinds: Kinds, days: int) -> Projection:
-        return Projection(self.shoppers, kinds.purchases, kinds.covariates, self.trading, days)
+    def projection(self, kinds: Mixture, days: int) -> BaseForecast:
+        return BaseForecast(self.shoppers, kinds.purchases, kinds.covariates, self.trading, days)
 
     def outcomes(
-        self, kinds: Kinds, days: int, rate: float
+        self, kinds: Mixture, days: int, rate: float
     ) -> Iterator[tuple[Outcome, np.ndarray, np.ndarray]]:
         """As shoppers and then on each cycle, with the positions and chances of those who may be of that kind."""
         yield (

@@ -58,9 +58,10 @@ class Posterior:
 
     def survival(self, days: np.ndarray, leaving: float) -> np.ndarray:
         """A row for each number of days ahead: the chance that a living customer is still there."""
-        return np.exp(
-            -leaving * self.leaving_shape * np.log1p(days[:, None] / DAYS_PER_YEAR / self.leaving_scale)
-        )
+        chance = np.outer(days / DAYS_PER_YEAR, 1 / self.leaving_scale)
+        np.log1p(chance, out=chance)
+        chance *= -leaving * self.leaving_shape
+        return np.exp(chance, out=chance)
 
     def exposure(self, pace: np.ndarray, edges: np.ndarray) -> np.ndarray:
         """A row for each stretch between `edges`, in days from tomorrow: its years, weighted by pace and age."""
@@ -107,12 +108,18 @@ class Likelihood:
         self.rate_scale[:, self.young] += np.tensordot(self.factors - 1, self.young_bands, 1)
         self.leaving_scale, self.shape = np.exp(self.log_beta) + self.age, self.r + self.repeats
         self.log_rate, self.log_leaving = np.log(self.rate_scale), np.log(self.leaving_scale)
-        log_chance = -self.shape * self.log_rate - self.s * self.log_leaving
-        peak = log_chance.max(axis=0)
-        chance = np.exp(log_chance - peak)
-        chance[:-1] *= self.width * self.s / self.leaving_scale[:-1]
+        # In place, because new arrays of this size cost more than the arithmetic.
+        chance = -self.shape * self.log_rate
+        chance -= self.s * self.log_leaving
+        peak = chance.max(axis=0)
+        chance -= peak
+        np.exp(chance, out=chance)
+        chance[:-1] *= self.width
+        chance[:-1] /= self.leaving_scale[:-1]
+        chance[:-1] *= self.s
         total = chance.sum(axis=0)
-        self.chance, self.log_total = chance / total, peak + np.log(total)
+        chance /= total
+        self.chance, self.log_total = chance, peak + np.log(total)
         return self
 
     @property
@@ -131,9 +138,9 @@ class Likelihood:
         by_r = (
             (digamma(shapes) - digamma(r))[self.repeats]
             + self.log_alpha
-            - (chance * self.log_rate).sum(axis=0)
+            - np.einsum("nc,nc->c", chance, self.log_rate)
         )
-        by_s = self.log_beta - (chance * self.log_leaving).sum(axis=0) + (1 - chance[-1]) / s
+        by_s = self.log_beta - np.einsum("nc,nc->c", chance, self.log_leaving) + (1 - chance[-1]) / s
         due = self.bands * mean_rate
         due[:, self.young] = np.einsum("bnc,nc->bc", self.young_bands, rate[:, self.young])
         by_step = np.cumsum(early - self.factors[:, None] * due, axis=0)

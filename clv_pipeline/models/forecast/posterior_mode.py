@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy.optimize import minimize
@@ -42,15 +43,19 @@ def posterior_mode(
     mean, spread = prior.T
     point = mean if start is None else start
 
+    @lru_cache(maxsize=1)  # each round starts where the last one ended
+    def at(values: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray]:
+        return log_likelihood(np.array(values))
+
     def loss(step: np.ndarray, origin: np.ndarray, axes: np.ndarray) -> tuple[float, np.ndarray]:
         trial = origin + axes @ step
         inside = trial.clip(mean - 20, mean + 20)  # a line search can overshoot until exp() overflows
-        values, gradients = log_likelihood(inside)
+        values, gradients = at(tuple(inside))
         z = (trial - mean) / spread
         return z @ z / 2 - weight @ values, axes.T @ (z / spread - (gradients @ weight) * (inside == trial))
 
     for _ in range(12):
-        gradients = log_likelihood(point)[1]
+        gradients = at(tuple(point))[1]
         scatter, directions = np.linalg.eigh((gradients * weight) @ gradients.T * np.outer(spread, spread))
         axes = spread[:, None] * directions / np.sqrt(1 + scatter.clip(0))
         options = {"maxiter": 15, "gtol": 0.02, "ftol": 0}

@@ -12,7 +12,8 @@ NEIGHBOUR_SHARE = 0.15
 class Rhythm:
     def __init__(self, purchases: Purchases) -> None:
         gaps = np.log(np.diff(purchases.day, prepend=0).clip(1))
-        weight = purchases.is_repeat * 0.85 ** (purchases.last_row[purchases.customer] - np.arange(len(gaps)))
+        back = purchases.last_row[purchases.customer] - np.arange(len(gaps))
+        weight = purchases.is_repeat * (0.85 ** np.arange(back.max(initial=0) + 1))[back]
         count = purchases.total(weight)
         self.mean, self.known = purchases.total(weight * gaps) / count.clip(1), count / (count + 1)
         # It starts near that of buying at random, and takes several even gaps to bring down.

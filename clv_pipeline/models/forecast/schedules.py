@@ -17,6 +17,7 @@ import pandas as pd
 from scipy.special import softmax
 
 from clv_pipeline.models.forecast.purchases import Purchases
+from clv_pipeline.models.level.days import lagged_sums
 from clv_pipeline.models.tuning import Tuning
 from clv_pipeline.periods import DAYS_PER_YEAR, month_of, months_later
 
@@ -61,11 +62,11 @@ CYCLES = (
     Cycle("two_monthly", r"(bi|\b2|two)\W?month", 4.5, months=2),
     Cycle("monthly", r"month|monat|mensu", 3.5, months=1),
 )
-LATEST = 8
+LATEST_PURCHASES = 8
 """So many of a customer's purchases are evidence, and a bill is looked for among as many before each."""
 LOOKS_LIKE_A_BILL = 0.85
 """The share of a recurring payer's purchases that do."""
-VARY = 0.1
+VARYING_SHARE = 0.1
 """The share of payers taken to have bills that vary, such as metered ones, and so to be known by their dates alone."""
 
 
@@ -94,7 +95,7 @@ class Payments:
         own_plan = latest_plan[purchases.customer]
         # After a change of plan, the earlier bills say nothing about the new one.
         self.is_evidence = purchases.is_repeat & ((own_plan < 0) | ((named == own_plan) & self.repeats))
-        self.is_evidence &= purchases.last_row[purchases.customer] - np.arange(size) < LATEST
+        self.is_evidence &= purchases.last_row[purchases.customer] - np.arange(size) < LATEST_PURCHASES
         self.group, keys = pd.factorize(
             np.where(latest_plan >= 0, -1.0 - latest_plan, purchases.paid[purchases.first_row])
         )
@@ -103,7 +104,7 @@ class Payments:
     def _link(self, found: np.ndarray, what: np.ndarray) -> None:
         """Mark each purchase that repeats `what` on the same plan, and take its gap from the latest such."""
         customer, day = self.purchases.customer, self.purchases.day
-        for back in range(min(LATEST, len(day)), 0, -1):
+        for back in range(min(LATEST_PURCHASES, len(day)), 0, -1):
             same = (what[back:] == what[:-back]) & (customer[back:] == customer[:-back])
             rows = np.flatnonzero(same & (self.plan[back:] == self.plan[:-back])) + back
             self.gap[rows], found[rows] = day[rows] - day[rows - back], True
@@ -134,7 +135,8 @@ class Payments:
             ratios[row] = evidence(cycle, is_due & self.repeats[rows], same * share)
             if luck < LOOKS_LIKE_A_BILL:
                 ratios[row] = np.logaddexp(
-                    ratios[row] + np.log(1 - VARY), evidence(cycle, is_due, luck) + np.log(VARY)
+                    ratios[row] + np.log(1 - VARYING_SHARE),
+                    evidence(cycle, is_due, luck) + np.log(VARYING_SHARE),
                 )
         return ratios
 
@@ -142,7 +144,7 @@ class Payments:
     def _pairs(self) -> np.ndarray:
         """For each number of days from 0: the pairs of purchases that lie so far apart."""
         daily = self.purchases.by_day(np.ones(len(self.gap)))
-        return np.correlate(daily, daily, "full")[len(daily) - 1 :]
+        return lagged_sums(daily, daily)
 
     def by_calendar(self, cycle: Cycle) -> float:
         """The chance that two purchases about a cycle apart, whoever made them, are exactly one apart.

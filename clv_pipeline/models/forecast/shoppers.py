@@ -9,6 +9,7 @@ import numpy as np
 from clv_pipeline.models.forecast.outcome import LIFETIME_DAYS
 from clv_pipeline.models.forecast.pareto_nbd import Likelihood, ParetoNBD
 from clv_pipeline.models.forecast.purchases import Purchases
+from clv_pipeline.models.forecast.rhythm import Rhythm
 from clv_pipeline.models.forecast.spend import Spend
 from clv_pipeline.models.level.course import Course
 from clv_pipeline.models.level.trading import Trading
@@ -54,7 +55,7 @@ class Shoppers:
         assert buying
         return cls(buying, pace, Spend.fit(purchases, covariates, weight, trading, tuning), opening)
 
-    def takings(self, first: int, last: int, trading: Trading) -> np.ndarray:
+    def revenue_level(self, first: int, last: int, trading: Trading) -> np.ndarray:
         """Per day: the factor on everybody's revenue."""
         return (
             self.pace.daily(first, last)
@@ -63,7 +64,7 @@ class Shoppers:
         )
 
 
-class Projection:
+class BaseForecast:
     """The uncorrected forecast for each customer, over the `days` that follow their purchases.
 
     The time ahead is cut into stretches that grow longer, each with its chance that the customer is there for it.
@@ -80,12 +81,14 @@ class Projection:
             days,
         )
         self.past_pace = self.pace(*purchases.past)
-        self.belief = model.buying.posterior(Likelihood(purchases, covariates, self.past_pace, model.opening))
+        self.posterior = model.buying.posterior(
+            Likelihood(purchases, covariates, self.past_pace, model.opening)
+        )
         self.amount = model.spend.expected_amount(purchases, covariates)
         """At a price level of 1."""
         self.edges = _edges(0, days)
         self.survival = self._survival(self.edges)
-        self.exposure = self.belief.exposure(self.pace(*purchases.ahead(days)), self.edges)
+        self.exposure = self.posterior.exposure(self.pace(*purchases.ahead(days)), self.edges)
         self.bought_by = self._bought_by(self.survival, self.exposure, 0)
         """Per stretch: the chance of a purchase by its end."""
         self.count = self._expected(self.survival, self.exposure)
@@ -98,12 +101,16 @@ class Projection:
         return self.bought_by[-1]
 
     @cached_property
+    def rhythm(self) -> Rhythm:
+        return Rhythm(self.purchases)
+
+    @cached_property
     def revenue(self) -> np.ndarray:
         return self.weighted_revenue(np.ones(self.days))
 
     def weighted_revenue(self, per_day: np.ndarray) -> np.ndarray:
         """Over the horizon, with a weight such as a discount factor on each day."""
-        exposure = self.belief.exposure(self._takings(self.days) * per_day, self.edges)
+        exposure = self.posterior.exposure(self._revenue_level(self.days) * per_day, self.edges)
         return self.amount * self._expected(self.survival, exposure)
 
     def beyond(self, discount: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -112,10 +119,12 @@ class Projection:
             return np.zeros(len(self.count)), np.zeros(len(self.count))
         edges = _edges(self.days, LIFETIME_DAYS)
         survival = self._survival(edges)
-        exposure = self.belief.exposure(self.pace(*self.purchases.ahead(LIFETIME_DAYS)), edges)
-        takings = self.belief.exposure(self._takings(LIFETIME_DAYS) * discount[:LIFETIME_DAYS], edges)
+        exposure = self.posterior.exposure(self.pace(*self.purchases.ahead(LIFETIME_DAYS)), edges)
+        revenue_level = self.posterior.exposure(
+            self._revenue_level(LIFETIME_DAYS) * discount[:LIFETIME_DAYS], edges
+        )
         chance = self._bought_by(survival, exposure, self.exposure.sum(axis=0))[-1]
-        return chance, self.amount * self._expected(survival, takings)
+        return chance, self.amount * self._expected(survival, revenue_level)
 
     @property
     def wait(self) -> np.ndarray:
@@ -131,28 +140,40 @@ class Projection:
 
     def by_day(self, weight: np.ndarray, days: int) -> np.ndarray:
         """Per day from tomorrow: the revenue expected of all, each with their weight."""
-        edges = np.unique(np.r_[np.arange(min(days, len(self.belief.by_age))), _edges(0, days)])
-        value = weight * self.belief.p_alive * self.belief.rate * self.amount
-        ages = self.belief.by_age.take(self.belief.age + edges[1:, None], mode="clip")
+        edges = np.unique(np.r_[np.arange(min(days, len(self.posterior.by_age))), _edges(0, days)])
+        value = weight * self.posterior.p_alive * self.posterior.rate * self.amount
+        ages = self.posterior.by_age.take(self.posterior.age + edges[1:, None], mode="clip")
         pace = (self._survival(edges) * ages) @ value / DAYS_PER_YEAR
-        return np.interp(np.arange(days) + 0.5, (edges[1:] + edges[:-1]) / 2, pace) * self._takings(days)
+        return np.interp(np.arange(days) + 0.5, (edges[1:] + edges[:-1]) / 2, pace) * self._revenue_level(
+            days
+        )
 
-    def _takings(self, days: int) -> np.ndarray:
-        return self.model.takings(*self.purchases.ahead(days), self.trading)
+    def _revenue_level(self, days: int) -> np.ndarray:
+        return self.model.revenue_level(*self.purchases.ahead(days), self.trading)
 
     def _survival(self, edges: np.ndarray) -> np.ndarray:
-        return self.belief.survival((edges[1:] + edges[:-1]) / 2, self.model.leaving)
+        return self.posterior.survival((edges[1:] + edges[:-1]) / 2, self.model.leaving)
 
     def _expected(self, survival: np.ndarray, exposure: np.ndarray) -> np.ndarray:
-        return self.belief.p_alive * self.belief.rate * np.einsum("ij,ij->j", survival, exposure)
+        return self.posterior.p_alive * self.posterior.rate * np.einsum("ij,ij->j", survival, exposure)
 
     def _bought_by(
         self, survival: np.ndarray, exposure: np.ndarray, before: np.ndarray | float
     ) -> np.ndarray:
-        belief = self.belief
-        passed = np.vstack([np.zeros(exposure.shape[1]), exposure]).cumsum(axis=0) + before
-        none_yet = np.expm1(-belief.rate_shape * np.log1p(passed / belief.rate_scale))
-        return belief.p_alive * (survival * -np.diff(none_yet, axis=0)).cumsum(axis=0)
+        posterior = self.posterior
+
+        def if_alive(passed: np.ndarray | float) -> np.ndarray:
+            return -np.expm1(-posterior.rate_shape * np.log1p(passed / posterior.rate_scale))
+
+        # A stretch at a time, which stays in the processor's cache.
+        bought, so_far, earlier = np.empty(exposure.shape), 0.0, if_alive(before)
+        for stretch, there in enumerate(survival):
+            before = before + exposure[stretch]
+            later = if_alive(before)
+            bought[stretch] = so_far = so_far + there * (later - earlier)
+            earlier = later
+        bought *= posterior.p_alive
+        return bought
 
 
 def _edges(first: int, last: int) -> np.ndarray:

@@ -97,7 +97,9 @@ def _prices(purchases: Purchases, weight: np.ndarray, trading: Trading, tuning: 
     for _ in range(10):  # each customer's usual amount and the level of each month or so, in turn
         usual = (purchases.total(purchases.amount / level[block]) / purchases.count)[purchases.customer]
         # Large customers count for more, but not in full: a few would then decide the prices.
-        say = share * np.sqrt(usual / np.median(usual))
-        level = (np.bincount(block, say * purchases.amount / usual) + 1) / (np.bincount(block, say) + 1)
-    actual, expected = purchases.by_day(say * purchases.amount / usual), purchases.by_day(say)
+        influence = share * np.sqrt(usual / np.median(usual))
+        level = (np.bincount(block, influence * purchases.amount / usual) + 1) / (
+            np.bincount(block, influence) + 1
+        )
+    actual, expected = purchases.by_day(influence * purchases.amount / usual), purchases.by_day(influence)
     return Course.fit(purchases.origin, actual, expected, trading, tuning.prices, unit=0.01, by_day=False)

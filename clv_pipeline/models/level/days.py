@@ -37,14 +37,21 @@ class DayPattern:
 
     def daily(self, first: int, last: int) -> np.ndarray:
         """Per day: its factor. These have a mean of 1 in each whole month."""
+        if not self.effects:
+            return np.ones(last - first + 1)
         start, stop = first_day_of(month_of(np.array([first, last])) + np.array([0, 1]))
         days = np.arange(start, stop)
         pattern, month = np.ones(len(days)), month_of(days)
-        for effects, (kind, _) in zip(self.effects, _kinds(days), strict=False):
+        for effects, (kind, _) in zip(self.effects, _kinds(days), strict=True):
             pattern *= np.array(effects)[kind]
         month -= month[0]
         pattern /= (np.bincount(month, pattern) / np.bincount(month))[month]
         return pattern[first - start : last + 1 - start]
+
+
+def lagged_sums(daily: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each lag from 0: the sum of `weights[i] * daily[i + lag]`, as far as `daily` goes."""
+    return np.correlate(daily, weights, "full")[len(weights) - 1 :]
 
 
 def _kinds(days: np.ndarray) -> list[tuple[np.ndarray, int]]:

@@ -14,7 +14,8 @@ from scipy.special import ndtri
 
 from clv_pipeline.models.forecast.customers import CustomerModel
 from clv_pipeline.models.forecast.outcome import TAIL
-from clv_pipeline.models.revenue.newcomers import Newcomer, lagged_sums
+from clv_pipeline.models.level.days import lagged_sums
+from clv_pipeline.models.revenue.newcomers import Newcomer
 from clv_pipeline.models.tuning import Tuning
 from clv_pipeline.periods import DAYS_PER_YEAR, day_number
 
@@ -40,11 +41,11 @@ class Cohorts:
     ) -> Self:
         """`rows` has, for each group and day `joined` since `start`: its `customers`, the sums over them of the
         `first` purchase and of all `later` sales, and `first_squares` and `later_squares`."""
-        prices, takings = newcomer.levels(model, day_number(start), day_number(today))
+        prices, revenue_level = newcomer.levels(model, day_number(start), day_number(today))
         price, taking = (
             daily.mean() for daily in newcomer.levels(model, day_number(today) + 1, day_number(today) + 365)
         )
-        due = lagged_sums(takings, np.resize(newcomer.repeats, len(takings)))[rows["joined"]]
+        due = lagged_sums(revenue_level, np.resize(newcomer.repeats, len(revenue_level)))[rows["joined"]]
         rise = price / prices[rows["joined"]]
         rows = rows.assign(
             first=rows["first"] * rise,

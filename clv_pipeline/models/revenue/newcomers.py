@@ -8,12 +8,13 @@ import numpy as np
 
 from clv_pipeline.models.forecast.customers import CustomerModel
 from clv_pipeline.models.history import History
+from clv_pipeline.models.level.days import lagged_sums
 from clv_pipeline.periods import DAYS_PER_YEAR, day_number
 
 # The curve is bent separately between these ages, in days.
 AGE_BANDS = (1, 15, 46, 106, 198, 380, 745)
 # A band's own sales outweigh the band before it once it has this many purchases.
-CREDIBLE_PURCHASES = 50
+PSEUDO_PURCHASES = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,15 +42,15 @@ class Newcomer:
         share = at_will[:730].sum() / max((at_will + bills)[:730].sum(), 1e-300)
         unbent = cls(1.0, curve, share)
 
-        prices, takings = unbent.levels(model, start, today)
+        prices, revenue_level = unbent.levels(model, start, today)
         first = float(weight @ history.revenue[history.first_row] / (weight @ prices[joined]))
         age = history.day - history.day[history.first_row][history.customer]
         spent = np.bincount(age.clip(0), history.revenue * weight[history.customer], known)
-        expected = lagged_sums(takings, np.bincount(joined, weight, known)) * curve[:known]
+        expected = lagged_sums(revenue_level, np.bincount(joined, weight, known)) * curve[:known]
         bend, repeats = first, curve.copy()
         for low, high in pairwise((*AGE_BANDS, None)):
-            bend = (max(spent[low:high].sum(), 0) + CREDIBLE_PURCHASES * bend) / (
-                expected[low:high].sum() + CREDIBLE_PURCHASES
+            bend = (max(spent[low:high].sum(), 0) + PSEUDO_PURCHASES * bend) / (
+                expected[low:high].sum() + PSEUDO_PURCHASES
             )
             repeats[low:high] *= bend
         return cls(first, repeats, share)
@@ -64,25 +65,20 @@ class Newcomer:
 
     def levels(self, model: CustomerModel, first: int, last: int) -> tuple[np.ndarray, np.ndarray]:
         """Per day: the factor on a first purchase, and that on later revenue."""
-        prices, takings = (
+        prices, revenue_level = (
             model.shoppers.spend.prices.daily(first, last),
-            model.shoppers.takings(first, last, model.trading),
+            model.shoppers.revenue_level(first, last, model.trading),
         )
         bills = 1 - self.shoppers
-        return self.shoppers * prices + bills, self.shoppers * takings + bills * model.trading.exposure(
+        return self.shoppers * prices + bills, self.shoppers * revenue_level + bills * model.trading.exposure(
             first, last
         )
 
     def revenue(self, model: CustomerModel, first: int, arrivals: np.ndarray) -> np.ndarray:
         """Per day from day number `first`: what all who have arrived since then spend on it."""
-        prices, takings = self.levels(model, first, first + len(arrivals) - 1)
+        prices, revenue_level = self.levels(model, first, first + len(arrivals) - 1)
         repeats = np.convolve(arrivals, self.repeats[: len(arrivals)])[: len(arrivals)]
-        return arrivals * self.first_purchase * prices + repeats * takings
-
-
-def lagged_sums(daily: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """For each lag from 0: the sum of `weights[i] * daily[i + lag]`, as far as `daily` goes."""
-    return np.correlate(daily, weights, "full")[len(weights) - 1 :]
+        return arrivals * self.first_purchase * prices + repeats * revenue_level
 
 
 def opening_days(history: History) -> int:

@@ -200,7 +200,9 @@ def _reconcile(
     # The total and today's customers are judged on the same months, so half of each one's error is the other's too.
     above, variances[0] = top_errors.diagonal() / 2 + 1e-9, variances[0] / 2
     weight = is_known * below.diagonal() / (below.diagonal() + above)
-    covariance = _of_blend(below, top_errors, weight, 2 * (parts.sum(axis=0) - top) / (parts.sum(axis=0) + top))
+    covariance = _of_blend(
+        below, top_errors, weight, 2 * (parts.sum(axis=0) - top) / (parts.sum(axis=0) + top)
+    )
     # A first sighting may be an old customer, so a sum far above the total is put down to new customers.
     excess = np.log(parts.sum(axis=0) / top).clip(0) ** 2 - 2 * above - below.diagonal()
     variances[-1] += excess.clip(0) * 4

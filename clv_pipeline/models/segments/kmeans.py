@@ -12,7 +12,7 @@ from clv_pipeline.models.threads import one_thread
 ELBOW_CANDIDATES = 10
 FOUNDING_BUYERS = 200
 """Segments are final once they have been drawn from this many buyers."""
-SMALLEST_PULL = 10
+LEAST_PSEUDO_COUNT = 10
 """A long-run centre weighs as much as the period's average segment, and at least this many buyers."""
 MAX_ITERATIONS = 100
 TOLERANCE = 1e-3
@@ -89,18 +89,21 @@ class PeriodSegments:
         centres = _kmeans(points, buyers, k).cluster_centers_.round(6)
         recency, frequency, monetary = centres.T
         self._centres = centres[np.lexsort((-recency, frequency, monetary))]
-        self._members = np.full(k, float(SMALLEST_PULL))
+        self._members = np.full(k, float(LEAST_PSEUDO_COUNT))
 
     def _refine(self, points: np.ndarray) -> None:
         """Lloyd's steps 3 to 5 of section 2, with each long-run centre as one more, heavy member."""
         k = len(self._centres)
-        pull = max(SMALLEST_PULL, len(points) / k)
+        pseudo_count = max(LEAST_PSEUDO_COUNT, len(points) / k)
         centroids = self._centres
         for _ in range(MAX_ITERATIONS):
             nearest = vq(points, centroids, check_finite=False)[0]
             members = np.bincount(nearest, minlength=k)
             sums = np.array([np.bincount(nearest, measure, k) for measure in points.T]).T
-            previous, centroids = centroids, (sums + pull * self._centres) / (members + pull)[:, None]
+            previous, centroids = (
+                centroids,
+                (sums + pseudo_count * self._centres) / (members + pseudo_count)[:, None],
+            )
             if np.abs(centroids - previous).max() < TOLERANCE:
                 break
         self.centroids_ = centroids

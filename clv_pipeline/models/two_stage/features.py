@@ -99,6 +99,10 @@ def attribute_features(attributes: pd.DataFrame, day: date) -> pd.DataFrame:
     return pd.DataFrame(features, index=pd.RangeIndex(len(attributes)))
 
 
+def no_attributes(history: History) -> pd.DataFrame:
+    return pd.DataFrame(index=range(len(history)))
+
+
 def finite(numbers: pd.Series) -> pd.Series:
     """Plain floats, with a gap for anything infinite."""
     values = numbers.to_numpy(float, na_value=np.nan)
