@@ -7,7 +7,8 @@ For anything less tidy, or for checks and backtests, use `analyze`.
 scikit-learn and XGBoost are imported only by the methods that need them, so that `ValueForecast` starts quickly.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import date
 from typing import Any, Self
@@ -28,6 +29,7 @@ from clv_pipeline.models.forecaster import Forecaster, sample_size
 from clv_pipeline.models.history import History
 from clv_pipeline.models.level.business import Business
 from clv_pipeline.models.sbg import churn, fit_sbg
+from clv_pipeline.models.threads import one_thread
 from clv_pipeline.models.two_stage.features import no_attributes
 from clv_pipeline.models.two_stage.samples import SAMPLED_CUSTOMERS, draw_samples
 from clv_pipeline.models.two_stage.window import Window
@@ -71,12 +73,14 @@ class ValueForecast(_OnSales):
 
     def predict(self, sales: Frame, *, as_of: date | str | None = None) -> pd.DataFrame:
         """A row per customer, for the horizon after `as_of`, which defaults to the last date seen here or by `fit`."""
-        return self._predict(self._scoring(sales, as_of))
+        return _scores(self._scoring(sales, as_of), self.model_.predict).sort_index()
 
     def fit_predict(self, sales: Frame, y: None = None, *, as_of: date | str | None = None) -> pd.DataFrame:
         """The same as `fit` and then `predict`, but the sales are added up only once."""
         history = self._fitting(sales, as_of)
-        return self._fit(history)._predict(history)
+        with ThreadPoolExecutor(1) as pool:  # the fit leaves a core free to sort the ids
+            order = pool.submit(history.customer_id.argsort)
+            return _scores(history, self._fit(history).model_.predict).take(order.result())
 
     def _fit(self, history: History) -> Self:
         settings = Settings.parse(self.get_params())
@@ -86,9 +90,6 @@ class ValueForecast(_OnSales):
         )
         self.parameters_ = pd.DataFrame(self.model_.customers_.parameters()).set_index("name")
         return self
-
-    def _predict(self, history: History) -> pd.DataFrame:
-        return pd.concat(score_each(self.model_.predict, history.batches())).sort_index()
 
 
 class ShiftedBetaGeometric(Estimator):
@@ -150,9 +151,10 @@ class TwoStageProfit(_OnSales):
         return self
 
     def predict(self, sales: Frame, *, as_of: date | str | None = None) -> pd.DataFrame:
-        batches = self._scoring(sales, as_of).batches()
-        scores = score_each(lambda batch: self.model_.score(batch, no_attributes(batch)), batches)
-        return pd.concat(scores).set_index("customer_id").sort_index()
+        scores = _scores(
+            self._scoring(sales, as_of), lambda batch: self.model_.score(batch, no_attributes(batch))
+        )
+        return scores.set_index("customer_id").sort_index()
 
 
 class RFMSegments(Estimator):
@@ -179,6 +181,11 @@ class RFMSegments(Estimator):
         return replace(super().__sklearn_tags__(), estimator_type="clusterer")
 
 
+def _scores(history: History, score: Callable[[History], pd.DataFrame]) -> pd.DataFrame:
+    with one_thread():  # the batches keep the cores busy
+        return pd.concat(score_each(score, history.batches()))
+
+
 def _require(frame: pd.DataFrame, columns: list[str], complete: list[str]) -> None:
     if missing := [name for name in columns if name not in frame]:
         raise ClvError(
@@ -199,10 +206,11 @@ def _history(sales: Frame) -> History:
     )
     dates = period_ends(sales["date"])
     try:
-        days = pd.to_datetime(dates, format="ISO8601", cache=False).dt.tz_localize(None)
+        if dates.dtype.kind != "M" or not isinstance(dates.dtype, np.dtype):
+            dates = pd.to_datetime(dates, format="ISO8601", cache=False).dt.tz_localize(None)
     except (TypeError, ValueError):
         raise ClvError("The date column must hold dates, or text such as 2024-12-31.") from None
-    sales = sales.assign(date=days)
+    sales = sales.assign(date=dates)
     history = History.from_sales(sales)
     if not (known := [name for name in (*ATTRIBUTES, *OF_LINES) if name in sales]):
         return history

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from clv_pipeline.models.forecast.customers import CustomerModel, Scales
+from clv_pipeline.models.forecast.customers import CustomerModel
 from clv_pipeline.models.history import History
 from clv_pipeline.models.lateness import LATE, VERY_LATE, is_overdue, rhythms
 from clv_pipeline.models.payers import LOST_BILLS, payers
@@ -79,6 +79,5 @@ def _silences(
     )
     lateness, share = found["lateness"].to_numpy(), np.ones(len(shoppers))
     if (in_doubt := (lateness > LATE) & (lateness <= VERY_LATE) & (usual > 0)).any():
-        forecast = model.predict(shoppers.select(in_doubt), horizon_days, 0.1, Scales())
-        share[in_doubt] = forecast["expected_revenue"].to_numpy() / usual[in_doubt]
+        share[in_doubt] = model.expected_revenue(shoppers.select(in_doubt), horizon_days) / usual[in_doubt]
     return found["missed_purchases"].to_numpy(), is_overdue(lateness, share)

@@ -7,6 +7,7 @@ import pytest
 from pytest import approx
 from scipy.integrate import quad
 from scipy.optimize import approx_fprime
+from scipy.stats import gamma
 
 from clv_pipeline.models.backtest import coverage, errors
 from clv_pipeline.models.forecast.customers import CustomerModel
@@ -14,8 +15,9 @@ from clv_pipeline.models.forecast.margins import Margins
 from clv_pipeline.models.forecast.pareto_nbd import AGES, Likelihood
 from clv_pipeline.models.forecast.posterior_mode import Estimate
 from clv_pipeline.models.forecast.purchases import Purchases
+from clv_pipeline.models.forecast.ranges import gamma_exceeded
 from clv_pipeline.models.forecast.shoppers import BaseForecast
-from clv_pipeline.models.history import History
+from clv_pipeline.models.history import History, _ascending
 from clv_pipeline.models.level.course import Course
 from clv_pipeline.models.level.trading import Trading
 from clv_pipeline.models.simulate import SEASON, Shop
@@ -96,8 +98,23 @@ def test_a_season_is_found_only_where_there_is_one():
         history = History.from_sales(Shop(customers=2000, season=strength).sales())
         return np.log(shoppers(history).pace.season)
 
-    assert np.corrcoef(fitted(1), SEASON)[0, 1] > 0.9
+    found = fitted(1)
+    assert np.corrcoef(found, SEASON)[0, 1] > 0.9
+    # The season moves the odds of buying, and so moves the rate by less.
+    assert 0.35 < found.std() / SEASON.std() < 1
     assert np.abs(fitted(0)).max() < 0.06
+
+
+def test_tabulated_quantiles_are_the_gamma_distributions():
+    variance, chance = np.meshgrid(np.geomspace(0.001, 3, 9), np.linspace(0.1, 0.9, 7))
+    exact = gamma.isf(chance, 1 / variance, scale=variance)
+    assert gamma_exceeded(variance, chance) == approx(exact, abs=0.01)
+
+
+@pytest.mark.parametrize("largest", [5, 2**62])
+def test_sales_are_sorted_stably_whether_or_not_their_positions_fit_beside_them(largest):
+    values = np.random.default_rng(0).choice([-3, 0, 1, largest], 100)
+    assert _ascending(values).tolist() == np.argsort(values, kind="stable").tolist()
 
 
 def test_spend_recovers_the_gamma_gamma_it_was_drawn_from():

@@ -9,6 +9,7 @@ from pytest import approx
 
 from clv_pipeline.models.level.course import Course
 from clv_pipeline.models.level.trading import Event, Trading
+from clv_pipeline.models.revenue.projection import _of_blend
 from clv_pipeline.models.revenue.replay import width
 from clv_pipeline.models.revenue.stream import bounds
 from clv_pipeline.models.tuning import Tuning
@@ -129,6 +130,12 @@ def test_ranges_follow_the_replayed_errors_the_more_there_are():
         )
 
     assert sized(1, 8) < sized(1, 2) < sized(1, 0) == 1 < sized(30, 2) < sized(30, 8)
+
+
+def test_a_blend_is_surer_than_its_two_forecasts_only_where_they_agree():
+    each = 0.01 * np.eye(3)
+    variance = _of_blend(each, each, np.array([0.5, 0.5, 0]), np.array([0, 0.4, 0.4])).diagonal()
+    assert variance == approx([0.0075, 0.0075 + 0.2**2, 0.01])
 
 
 @given(st.floats(0, 1e12), st.floats(0, 10), st.floats(1e-3, 1))

@@ -133,6 +133,9 @@ class Correction:
             base.amount * np.exp(self.amount.effect(spending)),
         )
 
+    def hurdle(self, projection: BaseForecast) -> Hurdle:
+        return self.apply(Hurdle.of(projection), *features(projection))
+
     def outcome(self, projection: BaseForecast, discount_rate: float) -> Outcome:
         base, days = Hurdle.of(projection), projection.days
         fitted = self.apply(base, *features(projection))

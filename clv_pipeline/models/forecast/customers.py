@@ -11,7 +11,6 @@ from clv_pipeline.models.forecast.bills import Bills
 from clv_pipeline.models.forecast.breaks import Break, find_break
 from clv_pipeline.models.forecast.correction import Correction, Hurdle
 from clv_pipeline.models.forecast.covariates import Covariates
-from clv_pipeline.models.forecast.features import features
 from clv_pipeline.models.forecast.margins import Margins
 from clv_pipeline.models.forecast.one_offs import find_ceiling, without_one_offs
 from clv_pipeline.models.forecast.outcome import TAIL, Outcome
@@ -207,12 +206,19 @@ class CustomerModel:
             )
         return rows.rename_axis("customer_id")
 
+    def expected_revenue(self, history: History, days: int) -> np.ndarray:
+        """That column of `predict` before any scale, at half the work, for a history that is all `usable`."""
+        kinds = self.kinds(history)
+        revenue = self.kept * kinds.shopper * self.correction.hurdle(self.projection(kinds, days)).revenue
+        for bills, who, chance in kinds.payers:
+            revenue[who] += chance * self.renewals[bills.cycle.name].outcome(bills, days, 0).revenue
+        return revenue
+
     def by_day(self, history: History, horizon: int, days: int) -> tuple[np.ndarray, np.ndarray]:
         """Per day from tomorrow: the revenue of all these shoppers, and that of the recurring payers."""
         kinds, payers = self.kinds(history), np.zeros(days)
         projection = self.projection(kinds, horizon)
-        base = Hurdle.of(projection)
-        revenue = self.correction.apply(base, *features(projection)).revenue
+        base, revenue = Hurdle.of(projection), self.correction.hurdle(projection).revenue
         shoppers = projection.by_day(kinds.shopper * revenue / base.revenue, max(days, horizon))
         shoppers *= (
             kinds.shopper @ revenue / max(shoppers[:horizon].sum(), 1e-300) if shoppers[:horizon].any() else 1

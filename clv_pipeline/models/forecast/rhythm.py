@@ -40,5 +40,6 @@ class Rhythm:
 
 def blurred(by_month: np.ndarray) -> np.ndarray:
     """Twelve months along the last axis, each sharing with its neighbours."""
-    neighbours = np.roll(by_month, 1, axis=-1) + np.roll(by_month, -1, axis=-1)
-    return (1 - 2 * NEIGHBOUR_SHARE) * by_month + NEIGHBOUR_SHARE * neighbours
+    own = np.eye(12)
+    neighbours = np.roll(own, 1, axis=0) + np.roll(own, -1, axis=0)
+    return by_month @ ((1 - 2 * NEIGHBOUR_SHARE) * own + NEIGHBOUR_SHARE * neighbours)
