@@ -12,6 +12,7 @@ from clv_pipeline.engine.planning import goes_beyond_loading
 from clv_pipeline.engine.request import Request
 from clv_pipeline.engine.staging import build_stages
 from clv_pipeline.project import Project
+from clv_pipeline.warehouse.connection import is_sharded, published
 from clv_pipeline.warehouse.publishing import turn
 
 
@@ -28,7 +29,7 @@ def run(project: Project, request: Request) -> Outcome:
 
 def rehearse(project: Project, request: Request) -> Outcome:
     """What the request would load, found by doing it to a throwaway copy."""
-    is_spread = bool(project.settings().dask) and project.shards.exists()
+    is_spread = project.shards.exists() and project.warehouse.exists() and _is_sharded(project)
     # A cluster's workers must reach the copy.
     with tempfile.TemporaryDirectory(dir=project.folder if is_spread else None, prefix=".") as folder:
         stand_in = Project(Path(folder))
@@ -39,3 +40,8 @@ def rehearse(project: Project, request: Request) -> Outcome:
         if project.settings_file.exists():
             shutil.copyfile(project.settings_file, stand_in.settings_file)
         return load(stand_in, request)
+
+
+def _is_sharded(project: Project) -> bool:
+    with published(project) as con:
+        return is_sharded(con)

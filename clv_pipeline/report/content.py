@@ -12,7 +12,7 @@ from clv_pipeline.report.chart import Chart
 from clv_pipeline.report.gallery import CHARTS, charts_of
 from clv_pipeline.report.source import Source
 from clv_pipeline.settings import Settings
-from clv_pipeline.warehouse.builds import standing
+from clv_pipeline.warehouse.builds import audit
 from clv_pipeline.warehouse.connection import Row, records
 from clv_pipeline.warehouse.coverage import covered_through, stragglers
 from clv_pipeline.warehouse.loads import all_loads
@@ -24,7 +24,7 @@ def content(con: DuckDBPyConnection, settings: Settings, timeline: Timeline) -> 
     """The templates' variables."""
     source = Source(con, timeline.latest or date.min)  # without a closed period, no row matches
     (at_risk,) = source.rows("select count(*) as customers, sum(value_at_risk) as revenue from win_back")
-    checks = standing(con, timeline.latest)
+    checks = audit(con, timeline.latest)
     return {
         "settings": settings,
         "timeline": timeline,

@@ -8,7 +8,7 @@ from clv_pipeline.common.text import columns, money
 from clv_pipeline.periods import PERIOD_NAMES, Timeline
 from clv_pipeline.report import facts
 from clv_pipeline.settings import Settings
-from clv_pipeline.warehouse.builds import standing
+from clv_pipeline.warehouse.builds import audit
 from clv_pipeline.warehouse.connection import Row, records
 from clv_pipeline.warehouse.coverage import covered_through, stragglers
 
@@ -183,7 +183,7 @@ def _caveats(con: DuckDBPyConnection, timeline: Timeline) -> Iterator[str]:
         )
     if covered == timeline.as_of:
         lines += filter(None, [stragglers(con)])
-    checks = standing(con, timeline.latest)
+    checks = audit(con, timeline.latest)
     lines += dict.fromkeys(note.text for note in checks.notes)
     lines += [f"Warning from {found}" for found in checks.warnings]
     yield Heading(f"\nChecks: {checks.passed} passed, {len(checks.warnings)} warned")

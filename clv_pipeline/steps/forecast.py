@@ -34,6 +34,7 @@ TESTED_CUSTOMERS = 10_000
 # With less history than this, no month has been seen twice with a whole one beside it.
 SHORT_HISTORY = Span(14, "month")
 
+_REMEMBERED = ["customer_key", "p_alive", "p_purchase", "expected_revenue", "lifetime_value"]
 _MODEL, _TOTALS = TypeAdapter(CustomerModel), TypeAdapter(Projection)
 
 
@@ -108,6 +109,9 @@ def _values(forecaster: Forecaster, context: Context) -> Iterator[str]:
 
 
 def customer_value_history(context: Context, period: Period) -> Rows:
+    if period.end == context.as_of:  # as after each month's export
+        keyed = "select *, md5_number_lower(customer_id) as customer_key from customer_value"
+        return f"select {', '.join(_REMEMBERED)} from ({keyed})"
     month_end = Timeline(context.calendar, context.timeline.first_sale, period.end).month_end
     model = replace(_fit(context, month_end)[1], trading=business(context, period.end).trading)
     return partial(_past_values, _forecaster(context, model, _project(context, model, period.end)), period)
@@ -115,7 +119,7 @@ def customer_value_history(context: Context, period: Period) -> Rows:
 
 def _past_values(forecaster: Forecaster, period: Period, context: Context) -> Iterator[pd.DataFrame]:
     for scored in _scores(context, forecaster, period.end):
-        yield scored[["customer_key", "p_alive", "p_purchase", "expected_revenue", "lifetime_value"]]
+        yield scored[_REMEMBERED]
 
 
 def forecast_backtest(context: Context) -> Rows:

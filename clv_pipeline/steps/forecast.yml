@@ -3,7 +3,7 @@ forecast_model:
   group: forecast
   scope: month_end
   spread: sample
-  inputs: &sales [customers, customer_days, first_purchases, daily_sales, daily_purchases, events]
+  inputs: [customers, customer_days, first_purchases, daily_sales, daily_purchases, events]
   grain: []
   columns:
     fitted_through: {type: DATE, description: "The last day of sales it saw: a month end, or the as-of date within the first month."}
@@ -111,7 +111,7 @@ customer_value_history:
   group: forecast
   scope: latest_period
   spread: per_customer
-  inputs: *sales
+  inputs: [customer_value, customers, customer_days, first_purchases, daily_sales, daily_purchases, events]
   keyed: true
   grain: [period, customer_key]
   columns:

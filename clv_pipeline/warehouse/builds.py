@@ -36,8 +36,8 @@ class Note:
 
 
 @dataclass(frozen=True)
-class Standing:
-    """What holds for the whole tables and for one period of the others."""
+class Audit:
+    """The notes and check results of the whole tables, and of one period of the others."""
 
     notes: list[Note]
     checked: list[Table]
@@ -73,7 +73,7 @@ def standing_warnings(con: DuckDBPyConnection) -> list[Finding]:
     ]
 
 
-def standing(con: DuckDBPyConnection, period: date | None) -> Standing:
+def audit(con: DuckDBPyConnection, period: date | None) -> Audit:
     rows = con.execute(
         "select table_name, stepped_aside, notes from store.builds where period is null or period = ?",
         [period],
@@ -86,7 +86,7 @@ def standing(con: DuckDBPyConnection, period: date | None) -> Standing:
     ]
     # The page cannot count its own checks, and the terminal gives the same count.
     checked = [table for table, aside, _ in builds if not aside and table.name != "report"]
-    return Standing(
+    return Audit(
         notes=[Note(table, text) for table, _, notes in builds for text in notes],
         checked=checked,
         warnings=[
