@@ -1,9 +1,11 @@
 """Makes the stored project for the current format, once: `python -m tests.stored.make`.
+With the address of a Dask scheduler, it makes that project again as a cluster project.
 
 The archives of earlier formats are never made again. They are what users have, and must open in every release.
 """
 
 import json
+import sys
 import tempfile
 import zipfile
 from datetime import date
@@ -18,6 +20,7 @@ from clv_pipeline.models.simulate import Shop
 from clv_pipeline.warehouse import inbox
 from clv_pipeline.warehouse.connection import FORMAT_VERSION, published, records
 from clv_pipeline.warehouse.publishing import working_copy
+from clv_pipeline.warehouse.shards import listed, point_at
 from tests.support import build, save
 
 FOLDER = Path(__file__).parent
@@ -114,5 +117,22 @@ def main():
             archive.writestr("expected.json", json.dumps({"rows": rows, "kept": kept(project)}))
 
 
+def on_a_cluster(address):
+    with tempfile.TemporaryDirectory() as folder:
+        with zipfile.ZipFile(FOLDER / f"format-{FORMAT_VERSION}.zip") as archive:
+            archive.extractall(folder)
+        project = build(folder, dask=address, tables=list(catalog()))
+        with working_copy(project) as copy:
+            copy.con.execute(f"set file_search_path = '{project.shards}'")
+            point_at(copy.con, Path("shards"))  # so that the archive names no folder of this machine
+            files = [project.shards / shard.file for shard in listed(copy.con)]
+            copy.publish(rewrite=True)
+        with zipfile.ZipFile(
+            FOLDER / f"format-{FORMAT_VERSION}-cluster.zip", "x", zipfile.ZIP_LZMA
+        ) as archive:
+            for path in (project.warehouse, project.settings_file, project.folder / "expected.json", *files):
+                archive.write(path, path.relative_to(folder))
+
+
 if __name__ == "__main__":
-    main()
+    on_a_cluster(sys.argv[1]) if sys.argv[1:] else main()

@@ -55,6 +55,15 @@ def test_a_rebuild_keeps_all_that_cannot_be_rebuilt(project, expected):
     assert before == after
 
 
+def test_a_cluster_project_opens_without_its_cluster_and_can_leave_it(tmp_path):
+    project = unpacked("2-cluster", tmp_path / "stored")
+    expected = comparable(json.loads((project.folder / "expected.json").read_text())["kept"])
+    assert kept(project) == expected
+    build(project.folder, dask="", tables=["customer_attributes"])
+    names = ["invoices", "attributes", "links", "lines"]
+    assert kept(project, names) == {name: expected[name] for name in names}
+
+
 def test_it_can_be_continued(project, tmp_path):
     till = tmp_path / "till.csv"
     till.write_text("Karte;Tag;Summe\nnew;02.11.2022;1.000\nC100003;03.11.2022;7\n")
