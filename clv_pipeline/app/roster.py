@@ -2,8 +2,8 @@
 
 from duckdb import DuckDBPyConnection
 
-from clv_pipeline.questions.audience.people import people
 from clv_pipeline.report.axes import date_labels
+from clv_pipeline.report.people import people
 from clv_pipeline.report.words import BADGES
 from clv_pipeline.warehouse.connection import as_users_see_it, scalar
 from clv_pipeline.warehouse.links import SURVIVORS

@@ -18,9 +18,9 @@ from clv_pipeline.common.text import money
 from clv_pipeline.errors import ClvError
 from clv_pipeline.periods import Span
 from clv_pipeline.project import Project
-from clv_pipeline.questions.audience.people import DETAILS, contact_columns, people
 from clv_pipeline.questions.audience.platforms import PLATFORMS, country_code, standardised
 from clv_pipeline.questions.fresh import fresh_context
+from clv_pipeline.report.people import DETAILS, contact_columns, people
 from clv_pipeline.warehouse.connection import as_users_see_it
 from clv_pipeline.warehouse.reading import confine, drafted, write_rows
 from clv_pipeline.warehouse.views import apart_from
