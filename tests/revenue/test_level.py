@@ -132,10 +132,14 @@ def test_ranges_follow_the_replayed_errors_the_more_there_are():
     assert sized(1, 8) < sized(1, 2) < sized(1, 0) == 1 < sized(30, 2) < sized(30, 8)
 
 
-def test_a_blend_is_surer_than_its_two_forecasts_only_where_they_agree():
-    each = 0.01 * np.eye(3)
-    variance = _of_blend(each, each, np.array([0.5, 0.5, 0]), np.array([0, 0.4, 0.4])).diagonal()
-    assert variance == approx([0.0075, 0.0075 + 0.2**2, 0.01])
+def test_a_blend_is_surer_than_its_two_forecasts_only_over_months_in_which_they_agree():
+    def variance(months, gap):
+        each = np.full((months, months), 0.01)
+        return _of_blend(each, each, np.full(months, 0.5), np.full(months, gap), 0.7).mean()
+
+    assert variance(1, 0) == approx(0.01)
+    assert 0.0075 < variance(36, 0) < variance(12, 0) < 0.009
+    assert variance(12, 0.4) == approx(variance(12, 0) + 0.2**2)
 
 
 @given(st.floats(0, 1e12), st.floats(0, 10), st.floats(1e-3, 1))

@@ -86,9 +86,7 @@ class Projection:
         level = model.shoppers.pace.errors(months) + model.shoppers.spend.prices.errors(months)
         errors = np.array([level + own, own / 4, arriving.errors(months) + own * 16])
         monthly = np.array([np.bincount(month, daily) for daily in (*parts, top)])
-        factors, covariance = _reconcile(
-            monthly[:3], errors, monthly[3], total.errors(months), tuning.reconcile
-        )
+        factors, covariance = _reconcile(monthly[:3], errors, monthly[3], total.errors(months), tuning)
         before = parts[0, :horizon].sum()
         parts *= factors[:, month]
         shoppers = parts[0, :horizon].sum() / before if before else 1
@@ -191,18 +189,17 @@ def _of_sum(monthly: np.ndarray, errors: np.ndarray) -> np.ndarray:
 
 
 def _reconcile(
-    parts: np.ndarray, errors: np.ndarray, top: np.ndarray, top_errors: np.ndarray, is_on: bool
+    parts: np.ndarray, errors: np.ndarray, top: np.ndarray, top_errors: np.ndarray, tuning: Tuning
 ) -> tuple[np.ndarray, np.ndarray]:
     """The factor on each part and month, and the covariance of their sum. The last part is new customers'."""
     below, variances = _of_sum(parts, errors), np.einsum("pii->pi", errors).copy()
-    is_known = (parts.sum(axis=0) > 0) & (top > 0) & is_on
+    is_known = (parts.sum(axis=0) > 0) & (top > 0) & tuning.reconcile
     parts, top = np.where(is_known, parts, 1), np.where(is_known, top, 3)
     # The total and today's customers are judged on the same months, so half of each one's error is the other's too.
     above, variances[0] = top_errors.diagonal() / 2 + 1e-9, variances[0] / 2
     weight = is_known * below.diagonal() / (below.diagonal() + above)
-    covariance = _of_blend(
-        below, top_errors, weight, 2 * (parts.sum(axis=0) - top) / (parts.sum(axis=0) + top)
-    )
+    disagreement = 2 * (parts.sum(axis=0) - top) / (parts.sum(axis=0) + top)
+    covariance = _of_blend(below, top_errors, weight, disagreement, tuning.revenue.shock_persistence)
     # A first sighting may be an old customer, so a sum far above the total is put down to new customers.
     excess = np.log(parts.sum(axis=0) / top).clip(0) ** 2 - 2 * above - below.diagonal()
     variances[-1] += excess.clip(0) * 4
@@ -216,16 +213,20 @@ def _reconcile(
     return _factor(moves), covariance
 
 
-def _of_blend(below: np.ndarray, above: np.ndarray, weight: np.ndarray, gap: np.ndarray) -> np.ndarray:
+def _of_blend(
+    below: np.ndarray, above: np.ndarray, weight: np.ndarray, gap: np.ndarray, persistence: float
+) -> np.ndarray:
     """The covariance of a blend of two forecasts, given each month's `weight` on the one from above.
 
-    The half of their errors that they do not share partly cancels. Either may be the right one, so the relative
-    `gap` between them adds to it, as in any mixture. A range is thus narrow only where they agree.
+    The half of their errors that they do not share partly cancels, but only over many months, because a passing
+    shock surprises both. Either may be the right one, so the relative `gap` between them adds to it, as in any
+    mixture. A range is thus narrow only where they agree.
     """
-    either = weight * (1 - weight)
+    either, months = weight * (1 - weight), np.arange(len(weight))
     mixed = below * np.sqrt(np.outer(1 - weight, 1 - weight)) + above * np.sqrt(np.outer(weight, weight))
-    left, apart = np.sqrt(1 - either), np.sqrt(either) * gap
-    return mixed * np.outer(left, left) + np.outer(apart, apart)
+    passing = np.sqrt(np.outer(either, either)) * persistence ** np.abs(np.subtract.outer(months, months))
+    apart = np.sqrt(either) * gap
+    return mixed * (np.sqrt(np.outer(1 - either, 1 - either)) + passing) + np.outer(apart, apart)
 
 
 def _factor(move: np.ndarray) -> np.ndarray:
