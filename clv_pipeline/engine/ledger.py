@@ -37,4 +37,4 @@ class Ledger:
         """Call it before the stored sales are read."""
 
     def follow_links(self) -> None:
-        """Call it once `customer_links` has been built, before the sales are read by customer."""
+        """Call it once `customer_links` is fresh, before the sales are read by customer."""

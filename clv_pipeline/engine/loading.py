@@ -109,6 +109,8 @@ def _build_loaded(context: Context, ledger: Ledger, request: Request, outcome: O
     tasks = stale_loads(con, context.settings, request.as_of, force=forced)
     make_room(con, tasks)
     con.execute("set variable covered_through = ?", [covered_through(con) if tasks else None])
+    if all(task.table.name != "customer_links" for task in tasks):
+        ledger.follow_links()
     for task in tasks:
         outcome.built.append(build(context, task))
         if task.table.name == "customer_links":

@@ -244,6 +244,14 @@ def test_forgetting_leaves_no_file_with_the_name_and_the_project_can_leave_the_c
     assert_same_tables(*copies)
 
 
+def test_linked_sales_keep_their_shard_when_a_file_about_them_is_taken_back(copies):
+    days = []
+    for project in copies:
+        build(project.folder, unload="people.csv", tables=["customer_days"], force=True)
+        days.append(contents(project, ["customer_days"])["customer_days"])
+    pd.testing.assert_frame_equal(*days)
+
+
 def test_a_killed_coordinator_and_a_rehearsal_change_nothing(copies, sales, tmp_path):
     spread, later = copies[0], save(sales[sales["date"] >= "2023-04-10"], tmp_path / "later.csv")
     before, files = contents(spread, ["invoices", "customer_value"]), set(spread.shards.iterdir())

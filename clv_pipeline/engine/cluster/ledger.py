@@ -218,6 +218,8 @@ class ShardedLedger(Ledger):
         work = partial(entering.change, self._store(), self._of_loads(loads), function)
         ((result, after),) = self._cluster.map(work, [arguments], function.__name__)
         self._take(after)
+        if loads is None:  # any sale may now have another day or number
+            self._drafts = {}
         return result
 
     def _store(self) -> Store:
