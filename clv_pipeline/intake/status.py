@@ -99,9 +99,8 @@ def question_unknown_words(
             )
             continue
         role = "cancelled" if column in roles.flags else "status"
-        options = " ".join(
-            f"--status {shlex.quote(f'{word}=sale')}" for word in unknown[:MOST_LISTED] if word.isprintable()
-        )
+        typed = dict.fromkeys(word if word.isprintable() else "WORD" for word in unknown[:MOST_LISTED])
+        options = " ".join(f"--status {shlex.quote(f'{word}=sale')}" for word in typed)
         whose = (
             "it is the subscription's status"
             if re.search(words.OF_SUBSCRIPTIONS, " ".join(unknown).lower())
