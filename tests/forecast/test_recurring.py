@@ -4,7 +4,9 @@ import pytest
 from pytest import approx
 
 from clv_pipeline import ClvError, ShiftedBetaGeometric
+from clv_pipeline.models.forecaster import Forecaster
 from clv_pipeline.models.history import History
+from clv_pipeline.periods import Span
 from tests.forecast.support import TODAY, against_later_sales, forecast, members, shoppers, total_ratio
 
 MONTHLY, YEARLY = pd.DateOffset(months=1), pd.DateOffset(years=1)
@@ -38,6 +40,15 @@ def test_retention_rises_with_tenure_and_no_range_exceeds_the_bills(gym):
     rows = against_later_sales(gym.assign(amount=10.0)).query("silence < 28")
     assert rows.p_purchase[rows.age > 700].mean() > rows.p_purchase[rows.age < 90].mean() + 0.01
     assert rows.revenue_p90.max() == approx(120)
+
+
+def test_a_members_value_does_not_depend_on_who_is_scored_with_them(gym):
+    history, horizon = History.from_sales(gym, TODAY.date()), Span(6, "week")
+    forecaster = Forecaster(0.1).fit(history, horizon)
+    everyone = forecaster.predict(history).lifetime_value
+    for place in np.argsort(everyone.to_numpy())[-400::40]:
+        alone = forecaster.predict(history.select(np.arange(len(history)) == place)).lifetime_value
+        assert alone.item() == approx(everyone.iloc[place], rel=1e-9)
 
 
 def test_members_beside_shoppers_are_told_apart(gym):

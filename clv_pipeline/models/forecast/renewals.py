@@ -188,7 +188,7 @@ class Renewals:
 
     def _blocks(self, bills: Bills, horizon: int, days: int) -> Iterator[tuple[int, int, np.ndarray]]:
         """The bills ahead, singly and then in growing blocks, with the chance that a subscriber is there for them."""
-        last, exact = int(days / bills.cycle.days) + 2, min(int(bills.dues(horizon).max(initial=0)), 60)
+        last, exact = int(days / bills.cycle.days) + 2, min(int(horizon / bills.cycle.days) + 2, 60)
         edges = np.unique(
             np.r_[np.arange(exact + 1), np.geomspace(exact + 1, max(last, exact + 1), 16).round()]
         ).astype(int)
