@@ -16,7 +16,7 @@ SHORTEST_ACTIVE_DAYS = 180
 EARLIEST_SHARE = 0.5
 
 
-def standings(model: CustomerModel, history: History, horizon_days: int) -> pd.DataFrame:
+def statuses(model: CustomerModel, history: History, horizon_days: int) -> pd.DataFrame:
     """A row for each customer who needs attention, by `customer_key`."""
     history = model.usable(history)
     today, paying = day_number(history.end), payers(model, history)

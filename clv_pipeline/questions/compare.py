@@ -23,6 +23,7 @@ from clv_pipeline.report.facts import currency, earnings
 from clv_pipeline.settings import Settings
 from clv_pipeline.steps.context import Context
 from clv_pipeline.steps.segments import count_moves, horizon_terms, state_rewards
+from clv_pipeline.warehouse.builds import fingerprints
 from clv_pipeline.warehouse.connection import published, scalar, table_names
 from clv_pipeline.warehouse.links import SURVIVORS
 
@@ -127,14 +128,15 @@ def compare(
 
 def _built_context(con: DuckDBPyConnection, settings: Settings) -> Context:
     """The project as of its last run."""
-    if "segment_profiles" not in table_names(con):
+    if "segment_value" not in table_names(con):
         raise ClvError("There are no segments yet. Build them with: clv run")
     timeline = built_timeline(con, settings)
     built = con.execute("select distinct period from calendar where is_closed order by period").fetchall()
     latest = scalar(con, "select max(period) from segment_profiles")
     if len(built) < 2 or latest is None:
         raise ClvError("Comparing groups needs segments for at least two closed periods.")
-    if built != [(period.start,) for period in timeline.periods] or (latest,) != built[-1]:
+    is_valued = latest in fingerprints(con).get("segment_value", {})
+    if built != [(period.start,) for period in timeline.periods] or (latest,) != built[-1] or not is_valued:
         raise ClvError("The segments are out of date. Rebuild them with: clv run")
     return Context(con, settings, timeline)
 

@@ -179,12 +179,29 @@ def segment_value(context: Context, period: Period) -> Rows:
 
 
 def state_rewards(context: Context, through: Period) -> pd.DataFrame:
-    """Mean revenue and profit of a period spent in each state, over all periods so far."""
+    """Mean revenue and profit of a period spent in each state, over all periods so far.
+
+    One-offs and sales from before the first cost count as `large_amounts` and `counted_periods` say.
+    """
     return context.query(
-        """select segment,
-                  sum(customers * monetary order by period) / sum(customers) as revenue,
-                  sum(customers * profit order by period) / sum(customers) as profit
-           from segment_profiles where period <= $through group by all
+        """with parts as (/* each shard */
+               select period, segment, sum(revenue * (1 - share)) as revenue, sum(profit * (1 - share)) as profit
+               from (select customer_key, day, share from large_amounts where period = $through and share < 1)
+               join customer_days using (customer_key, day) join period_clusters using (period, customer_key)
+               group by all
+           ),
+           uncounted as (
+               select period, segment, fsum(revenue) as revenue, fsum(profit) as profit from parts group by all
+           ),
+           margins as (select past_period as period, margin from counted_periods where period = $through),
+           counted as (
+               select period, segment, customers, customers * monetary - coalesce(uncounted.revenue, 0) as spent,
+                      coalesce(spent * margin, customers * own.profit - coalesce(uncounted.profit, 0)) as earned
+               from segment_profiles as own join margins using (period) left join uncounted using (period, segment)
+           )
+           select segment, sum(spent order by period) / sum(customers) as revenue,
+                  sum(earned order by period) / sum(customers) as profit
+           from counted group by all
            union all select 0, 0, 0 order by segment""",
         through=through.start,
     ).set_index("segment")

@@ -149,7 +149,10 @@ segment_value:
   description: What a customer now in each state is worth over the horizon by the Markov chain, and where the chain settles.
   group: segments
   scope: latest_period
-  inputs: [segment_forecast, segment_profiles, transition_matrix]
+  spread: sum_of_parts
+  inputs: [
+    segment_forecast, segment_profiles, transition_matrix, period_clusters, customer_days, large_amounts, counted_periods
+  ]
   grain: [period, segment]
   columns:
     segment: {type: INTEGER, min: 0, description: "The state in `period`; 0 is no purchase."}

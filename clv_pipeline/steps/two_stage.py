@@ -51,7 +51,7 @@ def two_stage_models(context: Context, period: Period) -> Rows:
         for candidate, ase in stage.validation_ase.items():
             row = {"stage": number, "candidate": candidate, "validation_ase": ase, "is_winner": False}
             if candidate == stage.winner:
-                correction = model.profit_.unlogging.factor if number == 2 else None
+                correction = model.profit_.retransformation.factor if number == 2 else None
                 row |= {
                     "is_winner": True,
                     "transforms": transforms,

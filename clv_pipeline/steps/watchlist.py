@@ -9,7 +9,7 @@ from clv_pipeline.common.quoting import quoted
 from clv_pipeline.models.batches import score_each
 from clv_pipeline.models.forecast.customers import CustomerModel
 from clv_pipeline.models.history import History
-from clv_pipeline.models.watchlist import standings
+from clv_pipeline.models.watchlist import statuses
 from clv_pipeline.periods import WEEK
 from clv_pipeline.steps.context import WITH_ATTRIBUTES, Context, Part, Rows
 from clv_pipeline.steps.forecast import stored_model
@@ -28,10 +28,10 @@ def _listed(model: CustomerModel, context: Context) -> Part | list[Part]:
     horizon, week_ago = context.settings.horizon, WEEK.as_of_before(context.as_of)
 
     def judge(batch: History) -> pd.DataFrame:
-        now = standings(model, batch, horizon.days_after(context.as_of))
+        now = statuses(model, batch, horizon.days_after(context.as_of))
         if not len(earlier := batch.until(week_ago)):
             return now.assign(previous_status=None)
-        before = standings(model, earlier, horizon.days_after(week_ago)).set_index("customer_key")
+        before = statuses(model, earlier, horizon.days_after(week_ago)).set_index("customer_key")
         return now.assign(previous_status=now["customer_key"].map(before["status"]))
 
     batches = (context.described(one, model.covariates.attributes) for one in context.batches(context.as_of))

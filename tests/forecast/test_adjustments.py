@@ -16,8 +16,9 @@ from tests.support import build, query
 FIGURES = """select (select sum(residual_value) from bgbb_scores) as residual_value,
                     (select new_customer_value from bgbb_parameters) as new_customer_value,
                     (select living_customers from bgbb_parameters) as living_customers,
-                    (select sum(expected_profit) from two_stage_scores) as expected_profit"""
-TABLES = ["bgbb_scores", "bgbb_validation", "two_stage_scores"]
+                    (select sum(expected_profit) from two_stage_scores) as expected_profit,
+                    (select sum(total_discounted_profit) from segment_value) as segment_value"""
+TABLES = ["bgbb_scores", "bgbb_validation", "two_stage_scores", "segment_value"]
 
 
 @pytest.fixture(scope="module")

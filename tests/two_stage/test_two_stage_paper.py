@@ -12,8 +12,8 @@ from clv_pipeline.errors import NotEnoughData
 from clv_pipeline.models.history import History
 from clv_pipeline.models.two_stage.features import POSTCODE, PostcodeUsage, attribute_features, sales_features
 from clv_pipeline.models.two_stage.inputs import PREDICTORS, best_transform, input_matrix, learn_inputs
+from clv_pipeline.models.two_stage.retransformation import Retransformation, log_profit, unlog
 from clv_pipeline.models.two_stage.sampling import assign_roles, correct_prior
-from clv_pipeline.models.two_stage.unlogging import Unlogging, log_profit, unlog
 from clv_pipeline.models.two_stage.window import Window
 from clv_pipeline.periods import MONTH, WEEK, YEAR, Calendar, Span
 
@@ -49,14 +49,14 @@ def test_equation_5_is_corrected_only_as_far_as_it_is_biased(uneven, is_biased):
     rng = np.random.default_rng(0)
     mean = rng.choice([3.0, 5.0], 200_000)
     profit = np.expm1(rng.normal(mean, np.sqrt(0.73944 + uneven * (mean - 4))))
-    plain = Unlogging(variance=np.mean((log_profit(profit) - mean) ** 2), ceiling=20)
+    plain = Retransformation(variance=np.mean((log_profit(profit) - mean) ** 2), ceiling=20)
     corrected = plain.corrected(mean, np.ones(len(mean)), profit)
     assert corrected.apply(mean).sum() == pytest.approx(profit.sum())
     assert (abs(corrected.factor - 1) > 0.02) == is_biased
 
 
 def test_a_wild_log_prediction_is_held_to_what_was_seen():
-    assert Unlogging(variance=1, ceiling=5).apply(np.array([-3, 900])) == pytest.approx(
+    assert Retransformation(variance=1, ceiling=5).apply(np.array([-3, 900])) == pytest.approx(
         unlog(np.array([0, 5]), 1)
     )
 

@@ -20,10 +20,10 @@ from clv_pipeline.models.two_stage.features import (
     in_units,
 )
 from clv_pipeline.models.two_stage.learners import require_xgboost
+from clv_pipeline.models.two_stage.retransformation import Retransformation, log_profit
 from clv_pipeline.models.two_stage.sampling import FEWEST_OF_AN_OUTCOME, correct_prior
 from clv_pipeline.models.two_stage.season import SeasonShift
 from clv_pipeline.models.two_stage.stage import STAGE_1, STAGE_2, Stage
-from clv_pipeline.models.two_stage.unlogging import Unlogging, log_profit
 from clv_pipeline.models.two_stage.window import Window
 
 BALANCED_RATE = 0.5
@@ -92,7 +92,7 @@ class ProfitModel(BaseModel):
     """
 
     stage: Stage
-    unlogging: Unlogging
+    retransformation: Retransformation
     large_spending: float
     large_slope: float
     """The line's slope, chosen to give the right total. At 1, twice the spending means twice the profit."""
@@ -109,17 +109,19 @@ class ProfitModel(BaseModel):
         stage = Stage.learn(encoded, target, samples["stage_2_role"].to_numpy(), STAGE_2)
 
         scored, probability = stage.predict(encoded), purchase.predict(encoded)
-        equation_5 = Unlogging(variance=stage.validation_ase[stage.winner], ceiling=target.max())
-        unlogging = equation_5.corrected(scored, probability, scaled_profit)
-        expected = probability * unlogging.apply(scored)
+        equation_5 = Retransformation(variance=stage.validation_ase[stage.winner], ceiling=target.max())
+        retransformation = equation_5.corrected(scored, probability, scaled_profit)
+        expected = probability * retransformation.apply(scored)
         slope = (profit.sum() - expected.sum()) / (expected @ excess) if expected @ excess else 1.0
         slope = np.clip(slope, *LARGE_CUSTOMER_SLOPES)
-        return cls(stage=stage, unlogging=unlogging, large_spending=large_spending, large_slope=slope)
+        return cls(
+            stage=stage, retransformation=retransformation, large_spending=large_spending, large_slope=slope
+        )
 
     def predict(self, encoded: pd.DataFrame) -> np.ndarray:
         """In the encoding's units."""
         size = 1 + self.large_slope * _excess(encoded, self.large_spending)
-        return self.unlogging.apply(self.stage.predict(encoded)) * size
+        return self.retransformation.apply(self.stage.predict(encoded)) * size
 
 
 def _excess(encoded: pd.DataFrame, large_spending: float) -> np.ndarray:

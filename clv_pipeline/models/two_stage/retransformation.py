@@ -9,7 +9,7 @@ from clv_pipeline.errors import NotEnoughData
 
 
 def log_profit(profit: np.ndarray) -> np.ndarray:
-    """Stage 2's target. A loss counts as nothing here, and comes back in through `Unlogging.factor`."""
+    """Stage 2's target. A loss counts as nothing here, and comes back in through `Retransformation.factor`."""
     return np.asarray(np.log1p(np.maximum(profit, 0)))
 
 
@@ -18,7 +18,7 @@ def unlog(mean: np.ndarray, variance: float) -> np.ndarray:
     return np.asarray(np.expm1(mean + variance / 2))
 
 
-class Unlogging(BaseModel):
+class Retransformation(BaseModel):
     """Equation 5 times a factor, which is near 1 if the errors in log profit are normal with one variance."""
 
     variance: float
