@@ -128,15 +128,17 @@ def compare(
 
 def _built_context(con: DuckDBPyConnection, settings: Settings) -> Context:
     """The project as of its last run."""
-    if "segment_value" not in table_names(con):
+    if "segment_profiles" not in table_names(con):
         raise ClvError("There are no segments yet. Build them with: clv run")
     timeline = built_timeline(con, settings)
     built = con.execute("select distinct period from calendar where is_closed order by period").fetchall()
     latest = scalar(con, "select max(period) from segment_profiles")
     if len(built) < 2 or latest is None:
         raise ClvError("Comparing groups needs segments for at least two closed periods.")
-    is_valued = latest in fingerprints(con).get("segment_value", {})
-    if built != [(period.start,) for period in timeline.periods] or (latest,) != built[-1] or not is_valued:
+    is_counted = all(
+        latest in fingerprints(con).get(name, {}) for name in ("counted_periods", "large_amounts")
+    )
+    if built != [(period.start,) for period in timeline.periods] or (latest,) != built[-1] or not is_counted:
         raise ClvError("The segments are out of date. Rebuild them with: clv run")
     return Context(con, settings, timeline)
 

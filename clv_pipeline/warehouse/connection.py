@@ -107,10 +107,7 @@ def read_by_key(con: DuckDBPyConnection) -> DuckDBPyConnection:
 
 def as_users_see_it(con: DuckDBPyConnection) -> DuckDBPyConnection:
     """A second connection, on which a table's name means its view again."""
-    shards = literal(scalar(con, "select current_setting('file_search_path')"))
-    return con.cursor().execute(
-        f"use warehouse; set enable_progress_bar = false; set file_search_path = {shards}"
-    )
+    return con.cursor().execute("use warehouse; set enable_progress_bar = false")
 
 
 def create_tables(con: DuckDBPyConnection) -> None:
@@ -177,7 +174,7 @@ def published(project: Project) -> DuckDBPyConnection:
 def _open_published(project: Project) -> DuckDBPyConnection:
     con = connect(project.warehouse, read_only=True)
     if project.shards.exists() and is_sharded(con):  # see `shards.point_at`
-        con.execute(f"set file_search_path = {literal(project.shards)}")
+        con.execute(f"set global file_search_path = {literal(project.shards)}")
     return con
 
 

@@ -44,7 +44,7 @@ def project(tmp_path_factory):
     )
     people = folder / "people.csv"
     people.write_text(PEOPLE.format(long="x" * 40_000), encoding="utf-8")
-    return build(folder, sales, customers=people, period="month", tables=["watchlist"])
+    return build(folder, sales, customers=people, period="month", tables=["watchlist", "segment_value"])
 
 
 @pytest.fixture(scope="module")

@@ -76,7 +76,7 @@ def mailed(tmp_path_factory, shop_sales):
     people["group"] = np.resize(["test", "control"], len(people))
     customers = save(people, folder / "people.csv")
     return build(
-        folder, shop_sales, customers=customers, period="month", tables=["win_back", "segment_profiles"]
+        folder, shop_sales, customers=customers, period="month", tables=["win_back", "segment_value"]
     )
 
 
