@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from duckdb import DuckDBPyConnection
 
-from clv_pipeline.catalog import LOAD, stages
+from clv_pipeline.catalog import LOAD, Scope, catalog, stages
 from clv_pipeline.engine.builder import build, drop_derived, make_room
 from clv_pipeline.engine.collecting import collect_database, collect_files
 from clv_pipeline.engine.failures import clear_traces, on_record
@@ -53,7 +53,7 @@ def _run(project: Project, copy: WorkingCopy, request: Request) -> Outcome:
             con = context.con
             with ThreadPoolExecutor(1) as background:
                 # The models' libraries take a while to import, which can pass while DuckDB reads the files.
-                background.submit(import_steps, request.table_names if request.files else [])
+                background.submit(import_steps, _soon_built(con, request))
                 saw_sources = _load(project, ledger, settings, request, outcome)
                 _build_loaded(context, ledger, request, outcome)
             _account(con, outcome, before)
@@ -74,6 +74,13 @@ def _run(project: Project, copy: WorkingCopy, request: Request) -> Outcome:
     finally:
         sweep(project.shards, kept)
     return outcome
+
+
+def _soon_built(con: DuckDBPyConnection, request: Request) -> list[str]:
+    """The tables that any new sale leaves to be built."""
+    held = table_names(con)
+    due = [name for name in request.table_names if name not in held or catalog()[name].scope is Scope.AS_OF]
+    return due if request.files else []
 
 
 def _load(project: Project, ledger: Ledger, settings: Settings, request: Request, outcome: Outcome) -> bool:

@@ -24,6 +24,7 @@ _LIBRARIES = {
     "sklearn": ("scikit-learn",),
     "xgboost": ("xgboost", "xgboost-cpu"),
 }
+_SETTINGS = list(Settings.parse({}).for_models())
 _BUILDER = Path(__file__).with_name("builder.py")
 
 Source = tuple[Path, str | None]
@@ -79,9 +80,7 @@ def _versions(library: str) -> list[str]:
 def _settings_in(text: str) -> frozenset[str]:
     """An SQL variable is named after the setting that it comes from, as `horizon_days` is."""
     words = {"".join(found) for found in _SETTING.findall(text)}
-    return frozenset(
-        name for name in Settings.parse({}).for_models() if any(word.startswith(name) for word in words)
-    )
+    return frozenset(name for name in _SETTINGS if any(word.startswith(name) for word in words))
 
 
 def _piece(text: str, uses: tuple[Source, ...]) -> _Piece:

@@ -1,4 +1,4 @@
-"""Building a SQL model beside a step in Python, so that the step does not leave the other cores idle."""
+"""Building two tables at a time, because a model that is being fitted leaves the other cores idle."""
 
 import importlib
 import logging
@@ -11,7 +11,7 @@ from graphlib import TopologicalSorter
 
 from duckdb import DuckDBPyConnection
 
-from clv_pipeline.catalog import catalog, upstream
+from clv_pipeline.catalog import Spread, catalog, upstream
 from clv_pipeline.engine.builder import build, make_room, set_variables
 from clv_pipeline.engine.outcome import Built
 from clv_pipeline.engine.staleness import Task
@@ -63,14 +63,22 @@ def _build_alone(context: Context, task: Task) -> Built:
 
 
 def _next(ready: set[str], running: list[str]) -> str | None:
-    """The table that most others wait for, of a kind that is not running.
+    """The table that most others wait for, if possible so that one fit runs beside one table of all customers.
 
-    Two SQL models at once would take more memory and no less time. Two steps would take longer than in turn, as they
-    keep handing each other Python's lock.
+    Two SQL models at once would take more memory and no less time. A third table would only wait for Python's lock.
     """
-    busy = {catalog()[name].sql is None for name in running}
-    free = sorted(name for name in ready if (catalog()[name].sql is None) not in busy)
-    return max(free, key=lambda name: sum(name in upstream(other) for other in catalog()), default=None)
+    tables = catalog()
+    has_sql, has_fit = any(tables[name].sql for name in running), any(map(_is_fit, running))
+    free = sorted(name for name in ready if len(running) < 2 and not (has_sql and tables[name].sql))
+    return max(
+        free,
+        key=lambda name: (_is_fit(name) != has_fit, sum(name in upstream(other) for other in tables)),
+        default=None,
+    )
+
+
+def _is_fit(name: str) -> bool:
+    return catalog()[name].spread is Spread.SAMPLE
 
 
 def _stop(running: dict[Future[Built], tuple[str, DuckDBPyConnection]]) -> None:

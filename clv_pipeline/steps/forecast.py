@@ -10,19 +10,16 @@ import pandas as pd
 from pydantic import TypeAdapter
 
 from clv_pipeline.common.text import money
-from clv_pipeline.errors import ClvError
-from clv_pipeline.models.backtest import backtest
 from clv_pipeline.models.batches import score_each
 from clv_pipeline.models.forecast.customers import CustomerModel
 from clv_pipeline.models.forecast.one_offs import counted_shares
-from clv_pipeline.models.forecaster import Forecaster, ValueModel, sample_size
+from clv_pipeline.models.forecaster import Forecaster, sample_size
 from clv_pipeline.models.history import History
 from clv_pipeline.models.level.business import Business
 from clv_pipeline.models.level.trading import Event
 from clv_pipeline.models.payers import payer_names
 from clv_pipeline.models.revenue.projection import Projection
 from clv_pipeline.models.revenue.replay import spans
-from clv_pipeline.models.rivals import BGBBRevenue, SameAsLastTime, TwoStageRevenue
 from clv_pipeline.models.threads import one_thread
 from clv_pipeline.models.tuning import TUNING
 from clv_pipeline.periods import DAY, EPOCH, Period, Span, Timeline, day_number
@@ -30,7 +27,6 @@ from clv_pipeline.report.facts import currency
 from clv_pipeline.steps.context import Context, Rows
 from clv_pipeline.warehouse.connection import scalar
 
-TESTED_CUSTOMERS = 10_000
 # With less history than this, no month has been seen twice with a whole one beside it.
 SHORT_HISTORY = Span(14, "month")
 
@@ -120,24 +116,6 @@ def customer_value_history(context: Context, period: Period) -> Rows:
 def _past_values(forecaster: Forecaster, period: Period, context: Context) -> Iterator[pd.DataFrame]:
     for scored in _scores(context, forecaster, period.end):
         yield scored[_REMEMBERED]
-
-
-def forecast_backtest(context: Context) -> Rows:
-    whole, rate = business(context, context.month_end), context.settings.discount_rate
-    ours: dict[str, ValueModel] = {
-        "forecast": Forecaster(rate, TUNING, whole),
-        "bgbb": BGBBRevenue(context.calendar.length),
-        "two_stage": TwoStageRevenue(),
-        "same_as_last_time": SameAsLastTime(),
-    }
-    if taken := ours.keys() & context.models.keys():
-        raise ClvError(f"The name {min(taken)!r} is that of one of our models. Give yours another.")
-    ours = {name: model for name, model in ours.items() if name not in context.without}
-    tested = context.described(sample(context, context.month_end, TESTED_CUSTOMERS))
-    rows = backtest(tested, context.settings.horizon, ours | dict(context.models), whole.trading)
-    if tested.weight > 1:
-        context.note(f"The forecast was tested on {len(tested):,} customers, with totals scaled up to all.")
-    return rows
 
 
 def stored_model(context: Context) -> CustomerModel:

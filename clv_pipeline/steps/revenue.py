@@ -1,4 +1,4 @@
-"""The business's future revenue, cut three ways from one daily projection, with its test and its bridge."""
+"""The business's future revenue, cut three ways from one daily projection, with its bridge."""
 
 from dataclasses import replace
 
@@ -6,20 +6,12 @@ import pandas as pd
 
 from clv_pipeline.errors import NotEnoughData
 from clv_pipeline.models.revenue.projection import Projection, span_before
-from clv_pipeline.models.revenue.replay import replay, spans, width
+from clv_pipeline.models.revenue.replay import spans, width
 from clv_pipeline.models.tuning import TUNING
 from clv_pipeline.periods import DAY, MONTH, Calendar
 from clv_pipeline.steps.context import Context, Rows
-from clv_pipeline.steps.forecast import business, sample, stored_totals
+from clv_pipeline.steps.forecast import stored_totals
 from clv_pipeline.warehouse.connection import scalar
-
-REPLAYED_CUSTOMERS = 4_000
-
-
-def revenue_backtest(context: Context) -> Rows:
-    through, settings = context.month_end, context.settings
-    history = context.described(sample(context, through, REPLAYED_CUSTOMERS))
-    return replay(history, business(context, through), settings.horizon, settings.year_start, TUNING)
 
 
 def revenue_by_month(context: Context) -> Rows:

@@ -1,33 +1,3 @@
-revenue_backtest:
-  description: >-
-    The totals of all revenue, forecast afresh at up to eight past month ends, beside what was then sold.
-    These errors size the ranges of the revenue tables.
-  group: forecast
-  scope: month_end
-  spread: sample
-  inputs: [customers, customer_days, first_purchases, daily_sales, daily_purchases, events]
-  grain: [cutoff, span]
-  columns:
-    cutoff: {type: DATE, description: The first day that the forecast did not see.}
-    span: {type: VARCHAR, description: "`next_month`, `next_quarter` or `horizon`, where it has since ended."}
-    first_day: {type: DATE, description: The span's first day.}
-    last_day: {type: DATE, description: Its last day.}
-    total: {type: DOUBLE, min: 0, description: The forecast of all revenue.}
-    total_p10: {type: DOUBLE, min: 0, description: "The low end of its range, sized by the errors known at the cut-off."}
-    total_p90: {type: DOUBLE, min: 0, description: The high end.}
-    actual: {type: DOUBLE, description: "All revenue of the span, net of returns."}
-    naive: {type: DOUBLE, min: 0, description: "The same days a year earlier or, with less than a year of sales, the last three months' pace."}
-    error: {type: DOUBLE, min: 0, description: "The standard deviation of the total's log that the model expected, before any sizing."}
-  figures:
-    quarter_miss: avg(abs(total - actual) / actual) filter (span = 'next_quarter' and actual > 0)
-  checks:
-    totals_are_close:
-      description: The totals of the next quarter and the horizon were within 25% of later sales, on average.
-      severity: warn
-      offenders: |
-        select span, round(sum(abs(total - actual)) / sum(actual), 2) as mean_miss
-        from written where span <> 'next_month' group by span having mean_miss > 0.25
-
 revenue_by_month:
   description: >-
     The revenue expected in each calendar month of the horizon, or part of one. Errors partly cancel, so the

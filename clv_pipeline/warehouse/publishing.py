@@ -11,9 +11,11 @@ import logging
 import os
 import shutil
 import stat
+import threading
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,6 +43,7 @@ log = logging.getLogger(__name__)
 
 PYTHON_BYTES = 1e9
 DUCKDB_SHARE = 0.75
+FLUSH_SECONDS = 0.2
 PATIENCE_SECONDS = 10
 """On Windows, virus scanners and back-ups hold a file for a moment, so that it cannot be renamed."""
 
@@ -52,6 +55,7 @@ class WorkingCopy:
     con: DuckDBPyConnection
     upgrade: Upgrade | None
     """If the published file is of an earlier format."""
+    stop_flushing: Callable[[], None]
 
     def limit_memory(self, limit: int) -> None:
         """DuckDB spills to disk beyond its own limit, which covers neither Python nor all of DuckDB."""
@@ -72,6 +76,7 @@ class WorkingCopy:
             self.con.execute(f"attach {literal(fresh)} as fresh ({STORAGE})")
             self.con.execute("copy from database warehouse to fresh; checkpoint fresh")
         self.con.execute("checkpoint warehouse")
+        self.stop_flushing()
         self.con.close()
         if rewrite:
             _rename(fresh, self.path)
@@ -106,7 +111,7 @@ def working_copy(project: Project) -> Iterator[WorkingCopy]:
             path.unlink(missing_ok=True)  # half-built work must never pass for a first warehouse
             if project.warehouse.exists():
                 shutil.copyfile(project.warehouse, path)
-            with connect(path, read_only=False) as con:
+            with connect(path, read_only=False) as con, _flushing(path) as stop_flushing:
                 _settle_outgoing(project)  # only now, as what has taken its name is known to be a warehouse
                 con.execute(f"set temp_directory = {literal(project.scratch / 'spill')}")
                 # Weighing a dictionary for millions of distinct ids takes longer than writing them.
@@ -116,9 +121,35 @@ def working_copy(project: Project) -> Iterator[WorkingCopy]:
                 upgraded = upgrade(con)
                 if is_sharded(con):
                     point_at(con, project.shards)
-                yield WorkingCopy(project, path, read_by_key(con), upgraded)
+                yield WorkingCopy(project, path, read_by_key(con), upgraded, stop_flushing)
         finally:
             remove_folder(project.scratch)
+
+
+@contextmanager
+def _flushing(path: Path) -> Iterator[Callable[[], None]]:
+    """Write the file to the disk while it is being built, so that publishing waits only for its last changes.
+
+    Yields the way to stop, which raises any error of the disk: a later `fsync` would not report it again.
+    """
+    enough = threading.Event()
+
+    def flush() -> None:
+        # Windows may keep others out of a file that DuckDB writes to.
+        with suppress(PermissionError), path.open("r+b") as file:
+            while not enough.wait(FLUSH_SECONDS):
+                os.fsync(file.fileno())
+
+    def stop() -> None:
+        enough.set()
+        flushed.result()
+
+    with ThreadPoolExecutor(1) as background:
+        flushed = background.submit(flush)
+        try:
+            yield stop
+        finally:
+            enough.set()
 
 
 def old_copies(project: Project) -> list[Path]:
