@@ -51,6 +51,8 @@ class Scope(StrEnum):
     """As `AS_OF`, but it also describes the loads, so any load makes it stale."""
     MONTH_END = "month_end"
     """Sales up to the last month end that the as-of date has reached."""
+    PERIOD_END = "period_end"
+    """Sales up to the end of the latest closed period."""
     EVERY_PERIOD = "every_period"
     """Partitioned, and built for every closed period, oldest first. A period may read those before it."""
     LATEST_PERIOD = "latest_period"

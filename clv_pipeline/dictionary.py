@@ -24,6 +24,7 @@ _BUILT = {
     Scope.AS_OF: "Built as of the as-of date",
     Scope.EVERYTHING: "Built as of the as-of date",
     Scope.MONTH_END: "Rebuilt at each month end",
+    Scope.PERIOD_END: "Rebuilt when a period closes",
     Scope.EVERY_PERIOD: "Built for every closed period",
     Scope.LATEST_PERIOD: "Built for the latest closed period, and for earlier ones by a backfill",
 }

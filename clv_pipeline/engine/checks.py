@@ -2,6 +2,7 @@
 
 from datetime import date
 
+import numpy as np
 from duckdb import DuckDBPyConnection
 
 from clv_pipeline.catalog import Table
@@ -38,9 +39,8 @@ def _may_repeat(con: DuckDBPyConnection, table: Table) -> bool:
     """Sorting hashes is several times quicker than grouping, and rows that share none cannot be copies."""
     if not table.grain:
         return True
-    hashed = con.execute(f"select hash({', '.join(map(quoted, table.grain))}) as hash from written")
-    hashes = hashed.fetchnumpy()["hash"]
-    hashes.sort()
+    hashed = con.sql(f"select hash({', '.join(map(quoted, table.grain))}) as hash from written")
+    hashes = np.sort(hashed.to_arrow_table()["hash"].to_numpy())
     return bool((hashes[1:] == hashes[:-1]).any())
 
 

@@ -170,7 +170,10 @@ class Planner:
         return parts if reader.partitioned else set(self._timeline.periods[-1:])
 
     def _fingerprint(self, table: Table, period: Period | None) -> str:
-        whole = self._timeline.month_end if table.scope is Scope.MONTH_END else self._timeline.as_of
+        timeline = self._timeline
+        if table.scope is Scope.PERIOD_END and timeline.periods:
+            period = timeline.periods[-1]
+        whole = timeline.month_end if table.scope is Scope.MONTH_END else timeline.as_of
         return self._fingerprint_at(table, period.end if period else whole)
 
     def _fingerprint_at(self, table: Table, end: date) -> str:

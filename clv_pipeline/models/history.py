@@ -52,19 +52,23 @@ class History:
         return self.revenue > 0
 
     @cached_property
+    def purchase_rows(self) -> np.ndarray:
+        return np.flatnonzero(self.is_purchase)
+
+    @cached_property
     def purchases(self) -> np.ndarray:
         """Per customer: the number of purchases."""
-        return np.bincount(self.customer[self.is_purchase], minlength=len(self))
+        return np.bincount(self.customer[self.purchase_rows], minlength=len(self))
 
     @cached_property
     def first_row(self) -> np.ndarray:
         """Per customer: the row of the first purchase."""
-        return np.flatnonzero(self.is_purchase)[np.cumsum(self.purchases) - self.purchases]
+        return self.purchase_rows[np.cumsum(self.purchases) - self.purchases]
 
     @cached_property
     def last_row(self) -> np.ndarray:
         """Per customer: the row of the latest purchase."""
-        return np.flatnonzero(self.is_purchase)[np.cumsum(self.purchases) - 1]
+        return self.purchase_rows[np.cumsum(self.purchases) - 1]
 
     def total(self, values: np.ndarray, after: date | None = None, through: date | None = None) -> np.ndarray:
         """Per customer: the sum of a per-row array over the days after `after`, up to `through`."""
@@ -114,6 +118,9 @@ class History:
         return self._with(slice(first, stop), rows, self.customer[rows] - first)
 
     def _keep(self, customers: np.ndarray, rows: np.ndarray) -> "History":
+        if rows.all():
+            return self
+        rows = np.flatnonzero(rows)  # which picks from each column several times faster than a mask
         return self._with(customers, rows, (np.cumsum(customers) - 1)[self.customer[rows]])
 
     def _with(

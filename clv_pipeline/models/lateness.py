@@ -46,7 +46,8 @@ def rhythms(
 
     # Per day and calendar month: the seasonal days that have passed in that month.
     passed = np.cumsum(np.diag(season)[month] * trading.exposure(origin, today)[:, None], axis=0)
-    active, silent = passed[last] - passed[first], passed[-1] - passed[last]
+    by_first, by_last = passed.take(first, axis=0), passed.take(last, axis=0)
+    active, silent = by_last - by_first, passed[-1] - by_last
     gap = (active.sum(axis=1) + PSEUDO_GAPS * DAYS_PER_YEAR / yearly_rate) / (count - 1 + PSEUDO_GAPS)
 
     bought = np.bincount(12 * customer + month[day], minlength=12 * len(count)).reshape(-1, 12)

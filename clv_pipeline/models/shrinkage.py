@@ -23,14 +23,15 @@ def former_pace(history: History, worth: np.ndarray) -> np.ndarray:
 
     # Each customer's sums between the ages at which any window starts or ends.
     edges = np.unique([0, *WINDOWS, *(YEAR_DAYS + window for window in WINDOWS)])
-    cell = history.customer * len(edges) + np.searchsorted(edges, age, side="right") - 1
+    band = np.searchsorted(edges, np.arange(edges[-1] + 1), side="right") - 1
+    cell = band.take(age, mode="clip") * len(history) + history.customer
     revenue, squares = (
-        np.bincount(cell, values, len(history) * len(edges)).reshape(-1, len(edges))
+        np.bincount(cell, values, len(history) * len(edges)).reshape(len(edges), -1)
         for values in (history.revenue, history.revenue.clip(0) ** 2)
     )
 
     def total(sums: np.ndarray, start: int, length: int) -> np.ndarray:
-        return sums[:, (edges >= start) & (edges < start + length)].sum(axis=1)
+        return sums[slice(*np.searchsorted(edges, [start, start + length]))].sum(axis=0)
 
     pace, first_age = np.zeros(len(history)), age[history.first_row]
     for window in WINDOWS:

@@ -47,7 +47,8 @@ def statuses(model: CustomerModel, history: History, horizon_days: int) -> pd.Da
     former = former_pace(history, worth) * days_ahead
 
     is_due &= silence >= EARLIEST_SHARE * gap
-    status = np.select([is_lost, is_late, former > 0, is_due], ["lost", "late", "shrinking", "due"], "")
+    marks = {"lost": is_lost, "late": is_late, "shrinking": former > 0, "due": is_due}
+    status = pd.Categorical.from_codes(np.select([*marks.values()], range(len(marks)), -1), [*marks])
     columns = {
         "customer_key": history.key,
         "status": status,
@@ -57,7 +58,7 @@ def statuses(model: CustomerModel, history: History, horizon_days: int) -> pd.Da
         "usual_gap_days": gap,
         "missed_purchases": missed,
     }
-    return pd.DataFrame(columns)[status != ""]
+    return pd.DataFrame(columns)[status.notna()]
 
 
 def _days_to_loss(gap: np.ndarray) -> np.ndarray:

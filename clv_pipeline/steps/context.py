@@ -177,34 +177,42 @@ class Context:
         ).to_arrow_table()
         key = people["customer_key"].to_numpy()
         has_plans = self.con.sql("from customer_days where plan is not null limit 1").fetchall()
-        days = self.con.execute(
-            f"""select customer_key, day - date '1970-01-01' as day, revenue::double as revenue,
-                      profit::double as profit, coalesce(quantity, 'nan') as quantity
-                      {", coalesce(plan, '') as plan" * len(has_plans)}
+        days = self.con.sql(
+            f"""select customer_key, (day - date '1970-01-01')::integer as day, revenue::double as revenue,
+                      profit::double as profit, coalesce(quantity, 'nan') as quantity {", plan" * len(has_plans)}
                from customer_days where day <= ? and customer_key between ?::ubigint and ?::ubigint""",
-            [through, int(key[0]) if len(key) else 0, int(key.max(initial=0))],
-        ).fetchnumpy()
-        order = np.argsort(days["customer_key"], kind="stable")  # the latest days may follow the others
-        row_keys = np.asarray(days["customer_key"])[order]
+            params=[through, int(key[0]) if len(key) else 0, int(key.max(initial=0))],
+        ).to_arrow_table()
         assert (key[1:] > key[:-1]).all(), "customers out of key order"
-        starts = np.searchsorted(row_keys, key)
-        counts = np.searchsorted(row_keys, key, side="right") - starts
-        rows = order[np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())]
-        customer, day = np.repeat(np.arange(len(key)), counts), np.asarray(days["day"], dtype=np.int32)[rows]
+        rows, customer = _rows_of(key, days["customer_key"].to_numpy())
+        day, revenue, profit, quantity = (
+            days[name].to_numpy()[rows] for name in ("day", "revenue", "profit", "quantity")
+        )
         assert ((np.diff(day) > 0) | (np.diff(customer) > 0)).all(), "days out of order"
         return History(
             customer_id=pd.Index(people["customer_id"].to_pandas()),
             key=key,
             customer=customer,
             day=day,
-            revenue=np.asarray(days["revenue"])[rows],
-            profit=np.asarray(days["profit"])[rows],
-            quantity=np.asarray(days["quantity"])[rows],
+            revenue=revenue,
+            profit=profit,
+            quantity=quantity,
             start=self.timeline.first_sale,
             end=through,
             weight=weight,
-            plan=pd.Categorical(pd.Series(days["plan"][rows]).replace("", None)) if has_plans else None,
+            plan=pd.Categorical(days["plan"].take(rows).to_pandas()) if has_plans else None,
         )
+
+
+def _rows_of(key: np.ndarray, row_keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of each of the ascending keys in turn, and per row the position of its key."""
+    order = np.argsort(row_keys, kind="stable")  # the latest days may follow the others
+    row_keys = row_keys[order]
+    edges = np.r_[0, np.flatnonzero(row_keys[1:] != row_keys[:-1]) + 1, len(order)]
+    run = np.searchsorted(row_keys[edges[1:-1]], key, side="right")
+    starts, counts = edges[run], np.diff(edges)[run]
+    customer = np.repeat(np.arange(len(key)), counts)
+    return order[(starts - (np.cumsum(counts) - counts))[customer] + np.arange(len(customer))], customer
 
 
 def _among(history: History) -> str:

@@ -87,11 +87,12 @@ def revenue_bridge(context: Context) -> Rows:
 
 def projection(context: Context) -> Projection:
     """It adds up to `customer_value`, and its ranges are sized by `revenue_backtest`."""
-    # In a fixed order, so that the last digit does not depend on the order of the rows.
-    parts = (
-        "/* each shard */ select sum(expected_revenue order by expected_revenue) as part from customer_value"
-    )
-    expected = scalar(context.con, f"select coalesce(sum(part order by part), 0) from ({parts})")
+    # Whole numbers add up to the same in any order.
+    parts = """/* each shard */
+        select sum(floor(expected_revenue)::bigint) as units,
+               sum(((expected_revenue - floor(expected_revenue)) * 1e15)::bigint) as rest
+        from customer_value"""
+    expected = scalar(context.con, f"select coalesce(sum(units) + sum(rest) / 1e15, 0) from ({parts})")
     totals = stored_totals(context).anchored(context.settings.horizon.days_after(context.as_of), expected)
     return replace(totals, width=width(context.query("from revenue_backtest order by cutoff, span"), TUNING))
 

@@ -49,7 +49,7 @@ def _labelled(
     models: dict[int, PeriodSegments], cuts: pd.DataFrame, through: Period, context: Context
 ) -> Iterator[str]:
     """Equal values share a score: that of the first fifth they reach, counting up from the smallest value."""
-    keys = context.query("select distinct customer_key from period_rfm")["customer_key"].to_numpy()
+    keys = context.query("select customer_key from customer_ids")["customer_key"].to_numpy()
     labeller = Labeller(models, keys)
     recency, frequency, monetary = (
         " + ".join(f"({name} > {name}_cuts[{cut}])::tinyint" for cut in range(1, 5)) for name in CENTROID

@@ -5,7 +5,7 @@ period_clusters:
   group: segments
   scope: every_period
   spread: per_customer
-  inputs: [period_rfm, calendar]
+  inputs: [period_rfm, calendar, customer_ids]
   keyed: true
   grain: [period, customer_key]
   columns:

@@ -2,7 +2,7 @@ description: >-
   Customers grouped by the period of their first purchase, and followed through every closed period since.
   The earliest cohorts also hold those who were customers before the sales begin.
 group: report
-scope: as_of
+scope: period_end
 spread: sum_of_parts
 grain: [cohort, period]
 columns:

@@ -2,7 +2,7 @@ description: >-
   Each closed period's buyers as new, retained or reactivated, and the buyers of the period before who lapsed, in
   people and in money. The first periods' new customers include those who were customers before the sales begin.
 group: report
-scope: as_of
+scope: period_end
 spread: sum_of_parts
 grain: [period]
 columns:

@@ -59,7 +59,8 @@ class Posterior:
     def survival(self, days: np.ndarray, leaving: float) -> np.ndarray:
         """A row for each number of days ahead: the chance that a living customer is still there."""
         chance = np.outer(days / DAYS_PER_YEAR, 1 / self.leaving_scale)
-        np.log1p(chance, out=chance)
+        chance += 1
+        np.log(chance, out=chance)
         chance *= -leaving * self.leaving_shape
         return np.exp(chance, out=chance)
 

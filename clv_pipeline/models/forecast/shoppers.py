@@ -162,15 +162,15 @@ class BaseForecast:
     ) -> np.ndarray:
         posterior = self.posterior
 
-        def if_alive(passed: np.ndarray | float) -> np.ndarray:
-            return -np.expm1(-posterior.rate_shape * np.log1p(passed / posterior.rate_scale))
+        def not_yet(passed: np.ndarray | float) -> np.ndarray:
+            return np.exp(-posterior.rate_shape * np.log(1 + passed / posterior.rate_scale))
 
         # A stretch at a time, which stays in the processor's cache.
-        bought, so_far, earlier = np.empty(exposure.shape), 0.0, if_alive(before)
+        bought, so_far, earlier = np.empty(exposure.shape), 0.0, not_yet(before)
         for stretch, there in enumerate(survival):
             before = before + exposure[stretch]
-            later = if_alive(before)
-            bought[stretch] = so_far = so_far + there * (later - earlier)
+            later = not_yet(before)
+            bought[stretch] = so_far = so_far + there * (earlier - later)
             earlier = later
         bought *= posterior.p_alive
         return bought

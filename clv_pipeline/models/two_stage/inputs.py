@@ -48,9 +48,8 @@ class Bins(BaseModel):
 
     def apply(self, values: pd.Series) -> np.ndarray:
         numbers = values.to_numpy(float)
-        return np.where(
-            np.isnan(numbers), np.nan, np.array(self.effects)[np.searchsorted(self.edges, numbers)]
-        )
+        quartile = sum(numbers > edge for edge in self.edges)
+        return np.where(np.isnan(numbers), np.nan, np.take(self.effects, quartile))
 
 
 class Levels(BaseModel):
