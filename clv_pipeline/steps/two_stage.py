@@ -6,6 +6,7 @@ from functools import partial
 
 import pandas as pd
 
+from clv_pipeline.common.frames import as_pandas
 from clv_pipeline.common.quoting import literal
 from clv_pipeline.models.batches import score_each
 from clv_pipeline.models.history import History
@@ -164,7 +165,7 @@ def _used_attributes(context: Context, period: Period) -> dict[str, str]:
 
 
 def _samples(context: Context, period: Period) -> pd.DataFrame:
-    return context.query("from two_stage_samples where period = $period", period=period.start)
+    return as_pandas(context.con.sql(f"from two_stage_samples where period = {literal(period.start)}"))
 
 
 def _stored_model(context: Context, period: Period) -> TwoStageModel:

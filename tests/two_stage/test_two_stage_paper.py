@@ -143,12 +143,25 @@ def test_the_best_transform_is_the_true_shape(name, shape):
     assert best_transform(pd.Series(values), shape(values)).name == name
 
 
-def test_a_category_counts_only_if_it_beats_chance():
+def test_an_attribute_counts_only_if_it_beats_chance():
     rng = np.random.default_rng(0)
-    level = rng.integers(0, 40, 2000)
-    values, noise = pd.Series(level).astype(str), rng.normal(size=2000)
-    assert best_transform(values, noise).levels == {}
-    assert best_transform(values, noise + (level == 7) * 3).levels["7"] > 1.5
+    level, age, noise = rng.integers(0, 40, 2000), rng.uniform(20, 80, 2000), rng.normal(size=2000)
+    features = pd.DataFrame(0.0, range(2000), PREDICTORS).assign(
+        category_shop=level.astype(str), attribute_age=age
+    )
+    assert learn_inputs(features, noise) == []
+    (shop,) = learn_inputs(features, noise + (level == 7) * 3)
+    assert shop.transform.levels["7"] > 1.5
+    assert [one.feature for one in learn_inputs(features, noise + age / 100)] == ["attribute_age"]
+
+
+def test_few_of_many_random_attributes_pass_by_luck():
+    rng = np.random.default_rng(0)
+    columns = {f"attribute_{n}": rng.normal(size=1000) for n in range(300)}
+    features = pd.DataFrame(dict.fromkeys(PREDICTORS, 0.0) | columns)
+    kept = [one.feature for one in learn_inputs(features, rng.normal(size=1000) + columns["attribute_7"] / 4)]
+    assert "attribute_7" in kept
+    assert len(kept) <= 4
 
 
 def test_a_tree_fills_gaps_from_the_other_features():

@@ -9,7 +9,7 @@ import pandas as pd
 
 from clv_pipeline.models.history import History
 from clv_pipeline.models.tuning import Tuning
-from clv_pipeline.models.two_stage.features import day_numbers, finite
+from clv_pipeline.models.two_stage.features import as_numbers
 from clv_pipeline.models.two_stage.screening import FEWEST_VALUES, kind_of, screen_attributes
 from clv_pipeline.periods import DAY, EPOCH, day_number
 
@@ -54,10 +54,11 @@ class Covariates:
         )
         residuals = (outcomes - outcomes.groupby(age).transform("mean")).to_numpy().T
         residuals = residuals / residuals.std(axis=1, keepdims=True).clip(1e-6)
-        found = [*_texts(texts, residuals), *_numeric(numbers, residuals)]
-        found = sorted(
-            (pair for pair in found if pair[0] > tuning.significance), key=lambda pair: -round(pair[0], 6)
-        )
+        found = [
+            *_texts(texts, residuals, tuning.significance),
+            *_numeric(numbers, residuals, tuning.significance),
+        ]
+        found.sort(key=lambda pair: -round(pair[0], 6))
         if not found:
             return cls()
         # The guard compares the attributes with the sales of an earlier day, by which half of the customers had come.
@@ -93,35 +94,36 @@ def _ranks(numbers: np.ndarray, deciles: np.ndarray) -> np.ndarray:
     return signs / 2 / deciles.shape[-1]
 
 
-def _numeric(columns: dict[str, pd.Series], residuals: np.ndarray) -> Iterator[tuple[float, Covariate]]:
-    """Each with the standard errors by which it goes with one of the standardised `residuals`."""
-    numbers = np.array([_numbers(values) for values in columns.values()]).reshape(-1, residuals.shape[1])
+def _numeric(
+    columns: dict[str, pd.Series], residuals: np.ndarray, least: float
+) -> Iterator[tuple[float, Covariate]]:
+    """Those that go with one of the standardised `residuals` by over `least` standard errors, with that number."""
+    numbers = np.array([as_numbers(values) for values in columns.values()]).reshape(-1, residuals.shape[1])
     places = np.outer((~np.isnan(numbers)).sum(axis=1), np.arange(0.05, 1, 0.1)).astype(np.intp)
     deciles = np.take_along_axis(np.sort(numbers), places, axis=1)
     ranks = _ranks(numbers, deciles)
     strengths = np.abs(ranks @ residuals.T).max(axis=1) / np.linalg.norm(ranks, axis=1).clip(1e-9)
     for name, strength, own in zip(columns, strengths.tolist(), deciles.tolist(), strict=True):
-        yield strength, Covariate(name, deciles=own)
+        if strength > least:
+            yield strength, Covariate(name, deciles=own)
 
 
-def _texts(columns: dict[str, pd.Series], residuals: np.ndarray) -> Iterator[tuple[float, Covariate]]:
+def _texts(
+    columns: dict[str, pd.Series], residuals: np.ndarray, least: float
+) -> Iterator[tuple[float, Covariate]]:
     """The same for each value that enough customers have."""
     for name, values in columns.items():
-        texts = pd.Categorical(values)
-        codes = texts.codes.astype(np.intp) + 1
-        counts, *sums = (np.bincount(codes, row)[1:] for row in (None, *residuals))
+        codes, distinct = values.array.factorize()
+        counts, *sums = (np.bincount(codes + 1, row)[1:] for row in (None, *residuals))
         shares = counts / len(codes)
         strengths = np.abs(sums).max(axis=0) / np.sqrt(counts * (1 - shares)).clip(1)
+        strong = np.flatnonzero((counts >= FEWEST_VALUES) & (strengths > least)).tolist()
         # Of two values that cover everyone, the second says nothing new.
-        is_pair = np.count_nonzero(counts) == 2 and codes.all()
-        for at in np.flatnonzero(counts >= FEWEST_VALUES)[: 1 if is_pair else None].tolist():
-            yield float(strengths[at]), Covariate(name, str(texts.categories[at]), float(shares[at]))
+        is_pair = len(counts) == 2 and counts.sum() == len(codes)
+        for text, at in sorted((str(distinct[at]), at) for at in strong)[: 1 if is_pair else None]:
+            yield float(strengths[at]), Covariate(name, text, float(shares[at]))
 
 
 def _numbers(values: pd.Series) -> np.ndarray:
-    kind = kind_of(values)
-    if kind != "number":
-        values = (
-            day_numbers(values) if kind == "date" else pd.to_numeric(values.astype(object), errors="coerce")
-        )
-    return finite(values).to_numpy()
+    is_text = kind_of(values) == "text"
+    return as_numbers(pd.to_numeric(values.astype(object), errors="coerce") if is_text else values)

@@ -89,13 +89,13 @@ def attribute_features(attributes: pd.DataFrame, day: date) -> pd.DataFrame:
     apart would show what happens after `day`.
     """
     features = {}
-    for name, values in attributes.reset_index(drop=True).items():
+    for name, values in attributes.items():
         if pd.api.types.is_datetime64_any_dtype(values):
-            values = (day_number(day) + 1 - day_numbers(values)).clip(lower=0).fillna(0)
-        if pd.api.types.is_numeric_dtype(values):
-            features[NUMBER + name] = finite(values)
+            features[NUMBER + name] = np.fmax(day_number(day) + 1 - as_numbers(values), 0)
+        elif pd.api.types.is_numeric_dtype(values):
+            features[NUMBER + name] = as_numbers(values)
         else:
-            features[CATEGORY + name] = values.astype("str")
+            features[CATEGORY + name] = values.astype("str").array
     return pd.DataFrame(features, index=pd.RangeIndex(len(attributes)))
 
 
@@ -103,16 +103,13 @@ def no_attributes(history: History) -> pd.DataFrame:
     return pd.DataFrame(index=range(len(history)))
 
 
-def finite(numbers: pd.Series) -> pd.Series:
-    """Plain floats, with a gap for anything infinite."""
-    values = numbers.to_numpy(float, na_value=np.nan)
-    return pd.Series(np.where(np.isinf(values), np.nan, values), numbers.index, name=numbers.name, copy=False)
-
-
-def day_numbers(dates: pd.Series) -> pd.Series:
-    """`periods.day_number` for a column, with NaN for its gaps."""
-    days = dates.to_numpy("datetime64[D]")
-    return pd.Series(np.where(np.isnat(days), np.nan, days.astype(float)), dates.index, copy=False)
+def as_numbers(values: pd.Series) -> np.ndarray:
+    """Plain floats, with NaN for a gap or anything infinite. A date becomes its `periods.day_number`."""
+    if values.dtype.kind == "M":
+        days = values.to_numpy("datetime64[D]")
+        return np.where(np.isnat(days), np.nan, days.astype(float))
+    numbers = values.to_numpy(float, na_value=np.nan)
+    return np.where(np.isinf(numbers), np.nan, numbers)
 
 
 def in_units(money: np.ndarray, unit: float) -> np.ndarray:

@@ -6,9 +6,9 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
-from scipy.special import chdtri
+from scipy.special import chdtrc
 
-from clv_pipeline.models.two_stage.features import COUNTS, MONEY
+from clv_pipeline.models.two_stage.features import ATTRIBUTE_PREFIXES, COUNTS, MONEY
 from clv_pipeline.models.two_stage.learners import Examples, Trees
 
 CURVES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
@@ -71,11 +71,7 @@ def best_transform(values: pd.Series, target: np.ndarray) -> Transform:
     if not pd.api.types.is_numeric_dtype(values):
         codes, names = pd.factorize(values, sort=True)
         effects, is_known = _effects(codes, len(names), target)
-        levels = Levels(levels=dict(zip(names[is_known].tolist(), effects[is_known], strict=True)))
-        # Many levels fit noise well: n R² is then chi-squared, so keep them only if it is well above that.
-        freedom = max(len(levels.levels) - 1, 1)
-        is_real = len(target) * _r_squared(effects[codes], target) > chdtri(freedom, 0.05)
-        return levels if is_real else Levels(levels={})
+        return Levels(levels=dict(zip(names[is_known].tolist(), effects[is_known], strict=True)))
     numbers = values.to_numpy(float)
     low, high = numbers.min(), numbers.max()
     unit = np.median(numbers[numbers > low]) - low
@@ -86,6 +82,12 @@ def best_transform(values: pd.Series, target: np.ndarray) -> Transform:
     effects, _ = _effects(np.searchsorted(edges, numbers), len(edges) + 1, target)
     bins = Bins(edges=edges.tolist(), effects=effects.tolist())
     return max([*curves, bins], key=lambda transform: _r_squared(transform.apply(values), target))
+
+
+def _luck(transform: Transform, column: np.ndarray, target: np.ndarray) -> float:
+    """The chance that noise would fit as well. Its n R² is chi-squared, and grows with its number of groups."""
+    groups = len(transform.levels) if isinstance(transform, Levels) else min(len(np.unique(column)), 4)
+    return float(chdtrc(max(groups - 1, 1), len(target) * _r_squared(column, target)))
 
 
 def _effects(groups: np.ndarray, count: int, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -110,15 +112,17 @@ class Input(BaseModel):
     imputer: Trees | None
 
     @classmethod
-    def learn(cls, feature: pd.Series, predictors: np.ndarray, target: np.ndarray) -> Self | None:
-        """None if the feature says nothing about these customers."""
+    def learn(
+        cls, feature: pd.Series, predictors: np.ndarray, target: np.ndarray, most_luck: float
+    ) -> Self | None:
+        """None if the feature says nothing about these customers, or fits no better than by `most_luck`."""
         name, known = str(feature.name), pd.notna(feature.array)
         values = feature if known.all() else feature[known]
-        if len(values) < FEWEST_ROWS or values.nunique() < 2:
+        if len(values) < FEWEST_ROWS or len(values.array.unique()) < 2:
             return None
         transform = best_transform(values, target[known].astype(float))
         column = transform.apply(values)
-        if np.ptp(column) == 0:
+        if np.ptp(column) == 0 or _luck(transform, column, target[known]) > most_luck:
             return None
         mean, deviation = column.mean(), column.std()
         imputer = None
@@ -128,8 +132,16 @@ class Input(BaseModel):
 
 
 def learn_inputs(features: pd.DataFrame, target: np.ndarray) -> list[Input]:
-    predictors = _predictors(features)
-    return [one for _, feature in features.items() if (one := Input.learn(feature, predictors, target))]
+    """An attribute must fit better than noise does once in twenty times or, if there are more, once among them all."""
+    predictors, attributes = (
+        _predictors(features),
+        [name for name in features if name.startswith(ATTRIBUTE_PREFIXES)],
+    )
+    most_luck = dict.fromkeys(attributes, 1 / max(len(attributes), 20))
+    learnt = (
+        Input.learn(values, predictors, target, most_luck.get(name, 1)) for name, values in features.items()
+    )
+    return [one for one in learnt if one]
 
 
 def input_matrix(inputs: list[Input], features: pd.DataFrame) -> np.ndarray:

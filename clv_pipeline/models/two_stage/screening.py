@@ -6,7 +6,6 @@ model would look excellent in its test and be wrong about the future.
 """
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from clv_pipeline.models.history import History
-from clv_pipeline.models.two_stage.features import day_numbers, finite
+from clv_pipeline.models.two_stage.features import as_numbers
 
 FEWEST_VALUES = 20
 MIRROR_AGREEMENT = 0.85
@@ -41,6 +40,7 @@ CURRENT_STATE = _words(
 )
 AT_ACQUISITION = _words("first|acquisition|signup")
 NOT_A_TOTAL = _words("rep|channel|region|territory|person|team|office|tax|source")
+EMAIL = re.compile(r"\w@\w")
 IDENTIFIER = _words("id|uuid|key|number|no|ref|reference")
 
 
@@ -50,21 +50,18 @@ def screen_attributes(attributes: pd.DataFrame, history: History, base: History)
     `attributes` has one row per customer of `base`. `history` holds the same customers through the
     prediction window, and nothing later.
     """
-    attributes = attributes.reset_index(drop=True)
+    columns = [_Attribute.of(name, values) for name, values in attributes.items()]
     now, before = _totals(history), _totals(base)
-    filled = {
-        name: values.notna().to_numpy() for name, values in attributes.items() if kind_of(values) == "date"
-    }
+    dates = [column for column in columns if column.kind == "date"]
     rows = []
-    for name, column in attributes.items():
-        kind = kind_of(column)
-        values = {"date": day_numbers, "number": finite, "text": pd.Series}[kind](column).dropna()
+    for column in columns:
+        name, kind = column.name, column.kind
         objection = (
-            _personal(name, values, kind)
+            _personal(column)
             or _leak_by_name(name)
-            or _uninformative(name, values, kind)
-            or _leak_by_evidence(values, kind, now, before)
-            or _dated_elsewhere(column, {other: dated for other, dated in filled.items() if other != name})
+            or _uninformative(column)
+            or _leak_by_evidence(column, now, before)
+            or _dated_elsewhere(column, dates)
         )
         use = "counted as of the reference date" if kind == "date" else "no sign that it follows purchases"
         rows.append((name, kind, objection is None, objection or use))
@@ -77,12 +74,42 @@ def kind_of(values: pd.Series) -> str:
     return "number" if pd.api.types.is_numeric_dtype(values) else "text"
 
 
+@dataclass(frozen=True, eq=False)
+class _Attribute:
+    name: str
+    kind: str
+    is_filled: np.ndarray
+    """Per customer."""
+    distinct: np.ndarray
+    """Its values, with a date as a day number."""
+    level: np.ndarray
+    """For each customer who has a value: its position in `distinct`."""
+
+    @classmethod
+    def of(cls, name: str, values: pd.Series) -> "_Attribute":
+        kind = kind_of(values)
+        level, distinct = pd.factorize(values.array if kind == "text" else as_numbers(values))
+        return cls(name, kind, level >= 0, np.asarray(distinct), level[level >= 0])
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.level)
+
+    @cached_property
+    def ranks(self) -> np.ndarray:
+        return _ranks(self.distinct, self.sizes)
+
+    @property
+    def values(self) -> np.ndarray:
+        return np.asarray(self.distinct[self.level])
+
+
 @dataclass(frozen=True)
 class _Total:
     values: np.ndarray
 
     def of(self, customers: np.ndarray) -> "_Total":
-        return self if len(customers) == len(self.values) else _Total(self.values[customers])
+        return self if customers.all() else _Total(self.values[customers])
 
     @cached_property
     def ranks(self) -> np.ndarray:
@@ -108,11 +135,12 @@ def _totals(history: History) -> dict[str, _Total]:
     return {name: _Total(values.astype(np.float32)) for name, values in totals.items()}
 
 
-def _personal(name: str, values: pd.Series, kind: str) -> str | None:
+def _personal(column: _Attribute) -> str | None:
     """A flag such as has_email, or a place such as address_city, identifies nobody."""
-    named = PERSONAL.search(name) and not PLACE.search(name) and values.nunique() > 2
-    has_emails = kind == "text" and values.astype("str").str.contains(r"\w@\w").mean() > 0.5
-    return "a name or contact detail" if named or has_emails else None
+    named = PERSONAL.search(column.name) and not PLACE.search(column.name) and len(column.distinct) > 2
+    texts = column.distinct if column.kind == "text" else []
+    emails = sum(size for text, size in zip(texts, column.sizes, strict=False) if EMAIL.search(str(text)))
+    return "a name or contact detail" if named or emails > len(column.level) / 2 else None
 
 
 def _leak_by_name(name: str) -> str | None:
@@ -123,57 +151,48 @@ def _leak_by_name(name: str) -> str | None:
     return None
 
 
-def _uninformative(name: str, values: pd.Series, kind: str) -> str | None:
-    if len(values) < FEWEST_VALUES:
+def _uninformative(column: _Attribute) -> str | None:
+    name, kind = column.name, column.kind
+    if len(column.level) < FEWEST_VALUES:
         return f"fewer than {FEWEST_VALUES} customers have a value"
-    if kind != "date" and values.nunique() == 1:
+    if kind != "date" and len(column.distinct) == 1:
         return "it has only one value"
     is_label = name != "postcode" and (kind == "text" or (kind == "number" and IDENTIFIER.search(name)))
-    if is_label and values.nunique() > len(values) / 2:
+    if is_label and len(column.distinct) > len(column.level) / 2:
         return "an identifier or free text: most customers have a value of their own"
     return None
 
 
-def _leak_by_evidence(
-    values: pd.Series, kind: str, now: dict[str, _Total], before: dict[str, _Total]
-) -> str | None:
-    customers = values.index.to_numpy()
-    if kind == "date":
+def _leak_by_evidence(column: _Attribute, now: dict[str, _Total], before: dict[str, _Total]) -> str | None:
+    customers = column.is_filled
+    if column.kind == "date":
         came_back = now["number of purchases"].values[customers] > 1
-        moves = (values >= now["last purchase"].values[customers] - 1)[came_back].mean() > 0.9
+        is_recent = column.values >= now["last purchase"].values[customers] - 1
+        moves = (is_recent & came_back).sum() > 0.9 * came_back.sum()
         return "it is rarely before the last purchase, so it shows today's state" if moves else None
-    agreement_with = _agreement(values)
     for name, everyones in now.items():
         total = everyones.of(customers)
-        agreement = agreement_with(total.ranks)
+        agreement = _agreement(column, total.ranks)
         is_mirror = agreement > MIRROR_AGREEMENT or (
-            kind == "number"
-            and agreement > 0.4
-            and _rests_on(values, pd.Series(total.values, customers), name)
+            column.kind == "number" and agreement > 0.4 and _rests_on(column.values, total.values, name)
         )
-        if is_mirror and agreement > agreement_with(before[name].of(customers).ranks):
+        if is_mirror and agreement > _agreement(column, before[name].of(customers).ranks):
             return f"it mirrors the {name} in the sales data, which gives the target away"
     return None
 
 
-def _agreement(values: pd.Series) -> Callable[[np.ndarray], float]:
-    """Agreement with a total's ranks, which reaches 1 for any monotone function of it, even a few tiers."""
-    level, distinct = pd.factorize(values)
-    sizes = np.bincount(level)
-
-    def with_ranks(ranks: np.ndarray) -> float:
-        if pd.api.types.is_numeric_dtype(values):
-            order = distinct.to_numpy()
-        else:
-            order = np.where(sizes >= 10, np.bincount(level, ranks) / sizes, ranks.mean())
-        own = _ranks(order, sizes)[level]
-        spread = own.std() * min(own.std(), ranks.std())
-        return float(abs(np.mean((own - own.mean()) * (ranks - ranks.mean()))) / spread) if spread else 0.0
-
-    return with_ranks
+def _agreement(column: _Attribute, ranks: np.ndarray) -> float:
+    """With a total's ranks. It reaches 1 for any monotone function of the total, even a few tiers."""
+    sizes, middle = column.sizes, (len(ranks) + 1) / 2
+    theirs = ranks - middle
+    sums = np.bincount(column.level, theirs)
+    own = (_ranks(sums / sizes * (sizes >= 10), sizes) if column.kind == "text" else column.ranks) - middle
+    squares = sizes @ own**2
+    spread = np.sqrt(squares * min(squares, theirs @ theirs))
+    return float(abs(own @ sums) / spread) if spread else 0.0
 
 
-def _rests_on(values: pd.Series, total: pd.Series, name: str) -> bool:
+def _rests_on(values: np.ndarray, total: np.ndarray, name: str) -> bool:
     """Whether the values look like this total at some later date.
 
     Such a copy has moved one way only, and not at all for the customers who never came back. That shows
@@ -181,23 +200,27 @@ def _rests_on(values: pd.Series, total: pd.Series, name: str) -> bool:
     """
     if name == "last purchase":
         day_of_export = values + total  # if the values are days since the last purchase
-        return bool((abs(day_of_export - day_of_export.quantile(0.9)) <= 1).mean() > 0.2)
-    ratio = (values / total)[total > 0]
-    floor = ratio.quantile(0.1)
+        return bool((abs(day_of_export - np.quantile(day_of_export, 0.9)) <= 1).mean() > 0.2)
+    ratio = values[total > 0] / total[total > 0]
+    floor = np.quantile(ratio, 0.1) if len(ratio) else 0
     return bool(floor > 0 and np.isclose(ratio, floor, rtol=0.005, atol=0).mean() > 0.15)
 
 
-def _dated_elsewhere(values: pd.Series, filled: dict[str, np.ndarray]) -> str | None:
+def _dated_elsewhere(column: _Attribute, dates: list[_Attribute]) -> str | None:
     """A column such as is_member is today's state if member_since says when it changed."""
-    if not filled or values.nunique() != 2:
+    if len(column.distinct) != 2:
         return None
-    is_first = values.isin(values.dropna().iloc[:1]).to_numpy()
-    for name, dated in filled.items():
-        if dated.any() and any(
-            side[dated].mean() > 0.98 and (dated.all() or 1 - side[~dated].mean() > 0.98)
-            for side in (is_first, ~is_first)
-        ):
-            return (
-                f"it says whether {name} is filled in, and only that date can be taken as of an earlier day"
+    is_first = column.is_filled.copy()
+    is_first[column.is_filled] = column.level == 0
+    for other in dates:
+        dated = other.is_filled
+        if (
+            other is not column
+            and dated.any()
+            and any(
+                side[dated].mean() > 0.98 and (dated.all() or 1 - side[~dated].mean() > 0.98)
+                for side in (is_first, ~is_first)
             )
+        ):
+            return f"it says whether {other.name} is filled in, and only that date can be taken as of an earlier day"
     return None
