@@ -70,9 +70,15 @@ class BGBBRevenue:
     def _periods(self, history: History) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The revenue of each customer's periods with a purchase, and each customer's x, t_x and n."""
         ago = self._ago(history.day, history)
-        rows = pd.DataFrame({"customer": history.customer, "ago": ago, "revenue": history.revenue})
-        active = rows[history.is_purchase].groupby(["customer", "ago"], as_index=False).sum()
-        counted = active[~active["ago"].isin(self.closed) | ~active["customer"].duplicated(keep="last")]
+        customer, ago, revenue = (
+            values[history.purchase_rows] for values in (history.customer, ago, history.revenue)
+        )
+        is_first = np.diff(customer, prepend=-1) != 0
+        starts = np.flatnonzero(is_first | (np.diff(ago, prepend=-1) != 0))
+        active = pd.DataFrame(
+            {"customer": customer[starts], "ago": ago[starts], "revenue": np.add.reduceat(revenue, starts)}
+        )
+        counted = active[~active["ago"].isin(self.closed) | is_first[starts]]
         seen = counted.groupby("customer")["ago"].agg(["size", "min", "max"])
         return active, pd.DataFrame(
             {"x": seen["size"] - 1, "t_x": seen["max"] - seen["min"], "n": seen["max"]}

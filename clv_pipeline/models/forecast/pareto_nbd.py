@@ -93,10 +93,10 @@ class Likelihood:
         at_node = clock[self.day] + (moment - self.day) * np.diff(clock, append=clock[-1])[self.day]
         self.exposure = at_node - clock[first]
         # The exposure within each band of ages. It differs between nodes only for those who stopped that young.
-        self.band_ends = clock.take(first + AGES[:, None], mode="clip") - clock[first]
+        band_ends = clock.take(first + AGES[:, None], mode="clip") - clock[first]
         self.young = np.flatnonzero(last - first < AGES[-1])
-        ends = np.minimum(self.exposure[:, self.young], self.band_ends[:, None, self.young])
-        self.young_bands, self.bands = np.diff(ends, axis=0), np.diff(self.band_ends, axis=0)
+        ends = np.minimum(self.exposure.take(self.young, axis=1), band_ends.take(self.young, axis=1)[:, None])
+        self.young_bands, self.bands = np.diff(ends, axis=0), np.diff(band_ends, axis=0)
         self.bands[:, self.young] = 0
 
     def at(self, parameters: np.ndarray) -> Self:
@@ -143,8 +143,8 @@ class Likelihood:
         )
         by_s = self.log_beta - np.einsum("nc,nc->c", chance, self.log_leaving) + (1 - chance[-1]) / s
         due = self.bands * mean_rate
-        due[:, self.young] = np.einsum("bnc,nc->bc", self.young_bands, rate[:, self.young])
-        by_step = np.cumsum(early - self.factors[:, None] * due, axis=0)
+        due[:, self.young] = np.einsum("bnc,nc->bc", self.young_bands, rate.take(self.young, axis=1))
+        by_step = np.tri(len(due)) @ (early - self.factors[:, None] * due)
         by_effect = (-self.inputs[:, None] * [by_alpha, by_beta]).reshape(-1, len(values))
         return values, np.vstack([r * by_r + by_alpha, s * by_s + by_beta, by_effect, by_step])
 

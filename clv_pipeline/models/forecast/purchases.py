@@ -33,15 +33,16 @@ class Purchases:
 
     @classmethod
     def of(cls, history: History) -> "Purchases":
-        bought, origin = history.is_purchase, day_number(history.start)
-        latest_purchase = np.cumsum(bought) - 1
-        since_first = np.arange(len(bought)) >= history.first_row[history.customer]
-        net = np.bincount(latest_purchase[since_first], history.revenue[since_first])
+        bought, origin = history.purchase_rows, day_number(history.start)
+        refunds = np.flatnonzero(~history.is_purchase)
+        refunds = refunds[refunds > history.first_row[history.customer[refunds]]]
+        paid = history.revenue[bought]
+        net = paid + np.bincount(np.searchsorted(bought, refunds) - 1, history.revenue[refunds], len(paid))
         return cls(
             customer=history.customer[bought],
             day=history.day[bought].astype(np.intp) - origin,
-            paid=history.revenue[bought],
-            amount=np.maximum(net, LEAST_KEPT * history.revenue[bought]),
+            paid=paid,
+            amount=np.maximum(net, LEAST_KEPT * paid),
             plan=None if history.plan is None else history.plan[bought],
             count=history.purchases,
             origin=origin,
@@ -82,7 +83,7 @@ class Purchases:
 
     def total(self, per_row: np.ndarray) -> np.ndarray:
         """Per customer: the sum over their purchases."""
-        return np.bincount(self.customer, per_row, len(self))
+        return np.add.reduceat(per_row, self.first_row, dtype=float)
 
     def by_day(self, per_row: np.ndarray) -> np.ndarray:
         """Per day up to today: the sum over its purchases."""

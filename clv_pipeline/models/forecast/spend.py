@@ -89,17 +89,26 @@ class Spend:
 
 def _prices(purchases: Purchases, weight: np.ndarray, trading: Trading, tuning: Tuning) -> Course:
     """The course of amounts relative to each customer's own, so that a changing mix of buyers is none."""
-    share = (weight * (1 - 1 / purchases.count))[purchases.customer]
+    share = weight * (1 - 1 / purchases.count)
     if not share.any():
         return Course()
     block = purchases.day // 30
     level = np.ones(block.max() + 1)
     for _ in range(10):  # each customer's usual amount and the level of each month or so, in turn
-        usual = (purchases.total(purchases.amount / level[block]) / purchases.count)[purchases.customer]
+        usual = purchases.total(purchases.amount / level[block]) / purchases.count
         # Large customers count for more, but not in full: a few would then decide the prices.
-        influence = share * np.sqrt(usual / np.median(usual))
-        level = (np.bincount(block, influence * purchases.amount / usual) + 1) / (
-            np.bincount(block, influence) + 1
+        own = share * np.sqrt(usual / _median(usual, purchases.count))
+        influence, relative = (
+            own.repeat(purchases.count),
+            (own / usual).repeat(purchases.count) * purchases.amount,
         )
-    actual, expected = purchases.by_day(influence * purchases.amount / usual), purchases.by_day(influence)
+        level = (np.bincount(block, relative) + 1) / (np.bincount(block, influence) + 1)
+    actual, expected = purchases.by_day(relative), purchases.by_day(influence)
     return Course.fit(purchases.origin, actual, expected, trading, tuning.prices, unit=0.01, by_day=False)
+
+
+def _median(values: np.ndarray, copies: np.ndarray) -> float:
+    order, size = np.argsort(values), copies.sum()
+    return float(
+        values[order[np.searchsorted(copies[order].cumsum(), [(size - 1) // 2, size // 2], "right")]].mean()
+    )
