@@ -51,7 +51,7 @@ def _run(project: Project, copy: WorkingCopy, request: Request) -> Outcome:
         moved = rearrange(project, context)
         with placed(project, context, check=bool(request.settings.get("dask"))) as (context, ledger):
             con = context.con
-            with ThreadPoolExecutor(1) as background:
+            with copy.flushing(), ThreadPoolExecutor(1) as background:
                 # The models' libraries take a while to import, which can pass while DuckDB reads the files.
                 background.submit(import_steps, _soon_built(con, request))
                 saw_sources = _load(project, ledger, settings, request, outcome)

@@ -69,7 +69,8 @@ def _build_stage(
 ) -> list[Built]:
     with working_copy(project) as copy:
         copy.limit_memory(settings.memory_bytes)
-        with placed(project, Context(copy.con, settings, timeline, models=request.models)) as (context, _):
+        local = Context(copy.con, settings, timeline, models=request.models)
+        with copy.flushing(), placed(project, local) as (context, _):
             prepare(context)
             built = build_all(context, tasks)
         project.save_settings(settings)

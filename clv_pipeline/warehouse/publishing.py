@@ -14,7 +14,7 @@ import stat
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
@@ -55,11 +55,29 @@ class WorkingCopy:
     con: DuckDBPyConnection
     upgrade: Upgrade | None
     """If the published file is of an earlier format."""
-    stop_flushing: Callable[[], None]
 
     def limit_memory(self, limit: int) -> None:
         """DuckDB spills to disk beyond its own limit, which covers neither Python nor all of DuckDB."""
         self.con.execute(f"set memory_limit = '{int(DUCKDB_SHARE * (limit - PYTHON_BYTES))} bytes'")
+
+    @contextmanager
+    def flushing(self) -> Iterator[None]:
+        """Write the copy to the disk while it is being built, so that publishing waits only for the last changes."""
+        is_built = threading.Event()
+
+        def flush() -> None:
+            # Windows may keep others out of a file that DuckDB writes to.
+            with suppress(PermissionError), self.path.open("r+b") as file:
+                while not is_built.wait(FLUSH_SECONDS):
+                    os.fsync(file.fileno())
+
+        with ThreadPoolExecutor(1) as background:
+            flushed = background.submit(flush)
+            try:
+                yield
+            finally:
+                is_built.set()
+        flushed.result()  # a later fsync would not report the disk's error again
 
     def publish(self, *, rewrite: bool = False) -> None:
         """Make this copy the warehouse. It cannot be used afterwards.
@@ -76,7 +94,6 @@ class WorkingCopy:
             self.con.execute(f"attach {literal(fresh)} as fresh ({STORAGE})")
             self.con.execute("copy from database warehouse to fresh; checkpoint fresh")
         self.con.execute("checkpoint warehouse")
-        self.stop_flushing()
         self.con.close()
         if rewrite:
             _rename(fresh, self.path)
@@ -111,7 +128,7 @@ def working_copy(project: Project) -> Iterator[WorkingCopy]:
             path.unlink(missing_ok=True)  # half-built work must never pass for a first warehouse
             if project.warehouse.exists():
                 shutil.copyfile(project.warehouse, path)
-            with connect(path, read_only=False) as con, _flushing(path) as stop_flushing:
+            with connect(path, read_only=False) as con:
                 _settle_outgoing(project)  # only now, as what has taken its name is known to be a warehouse
                 con.execute(f"set temp_directory = {literal(project.scratch / 'spill')}")
                 # Weighing a dictionary for millions of distinct ids takes longer than writing them.
@@ -121,35 +138,9 @@ def working_copy(project: Project) -> Iterator[WorkingCopy]:
                 upgraded = upgrade(con)
                 if is_sharded(con):
                     point_at(con, project.shards)
-                yield WorkingCopy(project, path, read_by_key(con), upgraded, stop_flushing)
+                yield WorkingCopy(project, path, read_by_key(con), upgraded)
         finally:
             remove_folder(project.scratch)
-
-
-@contextmanager
-def _flushing(path: Path) -> Iterator[Callable[[], None]]:
-    """Write the file to the disk while it is being built, so that publishing waits only for its last changes.
-
-    Yields the way to stop, which raises any error of the disk: a later `fsync` would not report it again.
-    """
-    enough = threading.Event()
-
-    def flush() -> None:
-        # Windows may keep others out of a file that DuckDB writes to.
-        with suppress(PermissionError), path.open("r+b") as file:
-            while not enough.wait(FLUSH_SECONDS):
-                os.fsync(file.fileno())
-
-    def stop() -> None:
-        enough.set()
-        flushed.result()
-
-    with ThreadPoolExecutor(1) as background:
-        flushed = background.submit(flush)
-        try:
-            yield stop
-        finally:
-            enough.set()
 
 
 def old_copies(project: Project) -> list[Path]:
