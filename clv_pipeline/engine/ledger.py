@@ -36,5 +36,5 @@ class Ledger:
     def settle(self) -> None:
         """Call it before the stored sales are read."""
 
-    def follow_links(self) -> None:
+    def follow_links(self, *, are_new: bool) -> None:
         """Call it once `customer_links` is fresh, before the sales are read by customer."""

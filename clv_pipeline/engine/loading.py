@@ -117,11 +117,11 @@ def _build_loaded(context: Context, ledger: Ledger, request: Request, outcome: O
     make_room(con, tasks)
     con.execute("set variable covered_through = ?", [covered_through(con) if tasks else None])
     if all(task.table.name != "customer_links" for task in tasks):
-        ledger.follow_links()
+        ledger.follow_links(are_new=False)
     for task in tasks:
         outcome.built.append(build(context, task))
         if task.table.name == "customer_links":
-            ledger.follow_links()
+            ledger.follow_links(are_new=True)
 
 
 def _revenue(con: DuckDBPyConnection) -> Decimal:

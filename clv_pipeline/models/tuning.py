@@ -45,8 +45,12 @@ class Priors:
 
     @property
     def sizes(self) -> list[tuple[float, float]]:
-        """The pairs, in the order above."""
-        return list(vars(self).values())[:9]
+        """The pairs, in the order in which `level.monthly` draws them."""
+        passing, lasting = (
+            [self.season, self.year_end, self.shock],
+            [self.walk, self.growth, self.growth_years],
+        )
+        return [*passing, *lasting, self.settling, self.irregular, self.launch]
 
 
 @dataclass(frozen=True)
@@ -59,11 +63,11 @@ class Tuning:
     pace: Priors = Priors(season=(0.13, 1.0), walk=(0.003, 1.0), growth=(0.015, 1.2))
     """That of repeat purchases among living customers."""
     prices: Priors = Priors(
-        (0.05, 1.0),
-        (0.08, 0.6),
-        (0.02, 0.9),
-        (0.005, 1.0),
-        (0.03, 1.0),
+        season=(0.05, 1.0),
+        year_end=(0.08, 0.6),
+        shock=(0.02, 0.9),
+        walk=(0.005, 1.0),
+        growth=(0.03, 1.0),
         irregular=(0.01, 1.0),
         launch=(0.01, 1.0),
         usual_peak=0.04,

@@ -135,9 +135,8 @@ def _built_context(con: DuckDBPyConnection, settings: Settings) -> Context:
     latest = scalar(con, "select max(period) from segment_profiles")
     if len(built) < 2 or latest is None:
         raise ClvError("Comparing groups needs segments for at least two closed periods.")
-    is_counted = all(
-        latest in fingerprints(con).get(name, {}) for name in ("counted_periods", "large_amounts")
-    )
+    held = fingerprints(con)
+    is_counted = all(latest in held.get(name, {}) for name in ("counted_periods", "large_amounts"))
     if built != [(period.start,) for period in timeline.periods] or (latest,) != built[-1] or not is_counted:
         raise ClvError("The segments are out of date. Rebuild them with: clv run")
     return Context(con, settings, timeline)

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from clv_pipeline.errors import NotEnoughData
+from clv_pipeline.models.batches import score_each
 from clv_pipeline.models.segments import markov
 from clv_pipeline.models.segments.kmeans import PeriodSegments, elbow
 from clv_pipeline.models.segments.labelling import Buyers, Labeller, fit_in_turn
@@ -55,8 +56,10 @@ def _labelled(
         " + ".join(f"({name} > {name}_cuts[{cut}])::tinyint" for cut in range(1, 5)) for name in CENTROID
     )
     context.register("cuts", cuts)
-    for rows, buyers in _all_buyers(context, through):
-        labels = labeller.label(buyers)
+    for rows, nearest in score_each(
+        lambda batch: (batch[0], labeller.nearest(batch[1])), _all_buyers(context, through)
+    ):
+        labels = labeller.label(nearest)
         labels["previous_segment"] = labels["previous_segment"].astype("Int8").replace(markov.NEW, pd.NA)
         context.register("labelled", pd.concat([rows, labels], axis=1))
         yield f"""select period, customer_key, segment, previous_segment, 5 - ({recency}) as recency_score,

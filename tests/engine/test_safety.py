@@ -1,5 +1,6 @@
 """Whatever happens to a run, the published warehouse holds whole stages only."""
 
+import errno
 import json
 import os
 import random
@@ -7,6 +8,7 @@ import resource
 import shutil
 import subprocess
 import sys
+import threading
 import time
 
 import duckdb
@@ -15,6 +17,7 @@ import pytest
 
 from clv_pipeline.catalog import Check, catalog
 from clv_pipeline.defs.instance import project_instance
+from clv_pipeline.engine import scheduling
 from clv_pipeline.errors import ClvError
 from clv_pipeline.intake.options import ReadOptions
 from clv_pipeline.project import Project
@@ -68,6 +71,28 @@ def test_a_full_disk_gets_a_message_and_loses_nothing(shop_copy, tmp_path, room)
     pd.testing.assert_frame_equal(query(shop_copy, "from customer_value"), before)
     build(shop_copy.folder, path, tables=["customer_value"])
     assert len(query(shop_copy, "from customer_value where customer_id = 'late'")) == 1
+
+
+def test_a_disk_error_while_a_stage_is_built_publishes_nothing(shop_copy, monkeypatch):
+    """The system reports such an error once, here to the thread that flushes the copy early."""
+    before, has_failed, real_build = shop_copy.warehouse.read_bytes(), threading.Event(), scheduling.build
+    is_building = threading.Event()
+
+    def fail_once(descriptor):
+        if is_building.is_set() and not has_failed.is_set():
+            has_failed.set()
+            raise OSError(errno.EIO, "Input/output error")
+
+    def build_meanwhile(context, task):
+        is_building.set()
+        assert has_failed.wait(60)
+        return real_build(context, task)
+
+    monkeypatch.setattr(os, "fsync", fail_once)
+    monkeypatch.setattr(scheduling, "build", build_meanwhile)
+    with pytest.raises(ClvError, match="Input/output error"):
+        build(shop_copy.folder, tables=["cohorts"], force=True)
+    assert shop_copy.warehouse.read_bytes() == before
 
 
 def test_rows_that_fail_a_check_are_never_published_by_a_later_run(shop_copy, tmp_path, monkeypatch):

@@ -1,10 +1,12 @@
-"""Tables are built side by side, each after all that it reads."""
+"""Tables are built two at a time, each after all that it reads."""
 
+import subprocess
+import sys
 import threading
 
 import pytest
 
-from clv_pipeline.catalog import catalog, upstream
+from clv_pipeline.catalog import Scope, catalog, upstream
 from clv_pipeline.engine import loading, scheduling
 from clv_pipeline.errors import ClvError
 from tests.support import assert_same_tables, build
@@ -24,6 +26,24 @@ def test_a_table_starts_after_all_that_it_reads(shop, shop_copy, monkeypatch):
     build(shop_copy.folder, tables=list(catalog()), force=True)
     assert sorted(finished) == sorted(catalog())
     assert_same_tables(shop_copy, shop)
+
+
+def test_the_tables_of_one_more_day_import_no_learner():
+    daily = [
+        name
+        for name, table in catalog().items()
+        if table.scope in (Scope.LOADS, Scope.AS_OF, Scope.EVERYTHING)
+    ]
+    code = f"""
+import sys, clv_pipeline.questions.budget, clv_pipeline.questions.explain
+from clv_pipeline.engine.scheduling import import_steps
+import_steps({daily})
+print(*sys.modules)"""
+    imported = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    ).stdout.split()
+    assert "clv_pipeline.steps.watchlist" in imported
+    assert not {"sklearn", "xgboost"} & set(imported)
 
 
 def test_a_failure_stops_the_other_tables_queries_and_publishes_nothing(shop_copy, monkeypatch):

@@ -38,12 +38,12 @@ def test_nothing_new_builds_nothing(shop_copy):
 def test_another_day_rescores_from_the_stored_models(shop_copy):
     built = rebuilt(refresh(shop_copy.folder, sale("2024-03-02")))
     assert "customer_value" in built
-    assert not {"forecast_model", "forecast_backtest", *PARTITIONED} & built.keys()
+    assert not {"forecast_model", "forecast_backtest", "retention", "cohorts", *PARTITIONED} & built.keys()
 
 
 def test_a_closed_period_is_added_and_its_models_fitted(shop_copy):
     built = rebuilt(refresh(shop_copy.folder, sale("2024-03-31"), complete_through=date(2024, 3, 31)))
-    assert "forecast_model" in built
+    assert {"forecast_model", "retention", "cohorts"} <= built.keys()
     assert all(built[name] == ["2024-03-01"] for name in PARTITIONED)
 
 

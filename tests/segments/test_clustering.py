@@ -37,7 +37,8 @@ def test_a_first_period_of_one_day_does_not_fix_the_segments():
     rfm, kind = buyers(rng, 1500)
     period = np.repeat([0, 1], [250, 1500])
     everyone = Buyers(period, np.arange(1750), np.r_[stub, rfm], 30)
-    labels = Labeller(dict(fit_in_turn(PeriodSegments(4), everyone)), everyone.key).label(everyone)
+    labeller = Labeller(dict(fit_in_turn(PeriodSegments(4), everyone)), everyone.key)
+    labels = labeller.label(labeller.nearest(everyone))
     assert (labels["segment"][250:] == kind).mean() > 0.98
 
 

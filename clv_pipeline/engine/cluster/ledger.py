@@ -43,7 +43,9 @@ class ShardedLedger(Ledger):
     def __init__(self, con: DuckDBPyConnection, cluster: Cluster) -> None:
         super().__init__(con)
         self._cluster, self._project = cluster, cluster.project
-        self._placed = self._shards = [shard for shard in listed(con) if is_large(shard.relation)]
+        self._found = self._placed = self._shards = [
+            shard for shard in listed(con) if is_large(shard.relation)
+        ]
         self._renumbering: list[tuple[Future, int]] = []
         """Each with the highest `sale_id` that it will have."""
         self._expected: list[Upload] = []
@@ -99,8 +101,8 @@ class ShardedLedger(Ledger):
             )
         self._placed = self._shards
 
-    def follow_links(self) -> None:
-        if not (self._had_links or self._has_links()):
+    def follow_links(self, *, are_new: bool) -> None:
+        if not (are_new or self._shards != self._found) or not (self._had_links or self._has_links()):
             return
         work = partial(entering.follow_links, self._project, Snapshot.take(self.con, ["customer_links"]))
         loads = [self._of_loads({shard.load_id}) for shard in of(self._shards, "store.sales")]

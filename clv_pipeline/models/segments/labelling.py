@@ -10,6 +10,9 @@ import pandas as pd
 from clv_pipeline.models.segments.kmeans import PeriodSegments
 from clv_pipeline.models.segments.markov import NEW
 
+Labelled = tuple[int, np.ndarray, np.ndarray, np.ndarray]
+"""A period, its rows, and per row the customer's position and their segment."""
+
 
 @dataclass(frozen=True)
 class Buyers:
@@ -42,20 +45,23 @@ class Labeller:
 
     def __init__(self, models: Mapping[int, PeriodSegments], keys: np.ndarray) -> None:
         """`keys` lists every customer once."""
-        self._models, self._customers = models, pd.Index(keys)
+        self._models, self._keys = models, np.sort(keys)
         self._last_period = np.full(len(keys), -1, dtype=np.int16)
         self._last_segment = np.full(len(keys), NEW, dtype=np.int8)
 
-    def label(self, buyers: Buyers) -> pd.DataFrame:
+    def nearest(self, buyers: Buyers) -> list[Labelled]:
+        """Each period's rows with their segments. This remembers nothing, so batches can go side by side."""
+        customer = np.searchsorted(self._keys, buyers.key)
+        return [
+            (period, rows, customer[rows], self._models[period].predict(buyers.rfm.take(rows, axis=0)))
+            for period, rows in buyers.by_period()
+        ]
+
+    def label(self, periods: list[Labelled]) -> pd.DataFrame:
         """For each row: its segment, and the customer's state one period before, or `NEW`."""
-        customer = self._customers.get_indexer(buyers.key)
-        segment, previous = np.empty((2, len(customer)), dtype=np.int8)
-        for period, rows in buyers.by_period():
-            who = customer[rows]
+        segment, previous = np.empty((2, sum(len(rows) for _, rows, *_ in periods)), dtype=np.int8)
+        for period, rows, who, nearest in periods:
             before = self._last_segment[who]
             previous[rows] = np.where((before == NEW) | (self._last_period[who] == period - 1), before, 0)
-            segment[rows] = self._last_segment[who] = self._models[period].predict(
-                buyers.rfm.take(rows, axis=0)
-            )
-            self._last_period[who] = period
+            segment[rows], self._last_segment[who], self._last_period[who] = nearest, nearest, period
         return pd.DataFrame({"segment": segment, "previous_segment": previous})

@@ -138,7 +138,7 @@ def _totals(history: History) -> dict[str, _Total]:
 def _personal(column: _Attribute) -> str | None:
     """A flag such as has_email, or a place such as address_city, identifies nobody."""
     named = PERSONAL.search(column.name) and not PLACE.search(column.name) and len(column.distinct) > 2
-    texts = column.distinct if column.kind == "text" else []
+    texts = column.distinct.tolist() if column.kind == "text" else []
     emails = sum(size for text, size in zip(texts, column.sizes, strict=False) if EMAIL.search(str(text)))
     return "a name or contact detail" if named or emails > len(column.level) / 2 else None
 

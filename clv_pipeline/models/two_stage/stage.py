@@ -1,6 +1,7 @@
 """One stage's contest: four learners and their four ensembles, judged by validation ASE (Table 3)."""
 
 import itertools
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -43,14 +44,18 @@ class Stage(BaseModel):
         train = Examples(input_matrix(inputs, seen), target[training])
         validation = Examples(input_matrix(inputs, features[validating]), target[validating])
 
-        boosting: dict[str, Learner] = {
-            f"Boosting S{shrinkage}/D{depth}": Trees.boost(train, validation, shrinkage, depth)
-            for shrinkage, depth in candidates.boosting
-        }
-        networks: dict[str, Learner] = {
-            f"Neural H{units}/D{decay}": Network.train(train, validation, units, decay)
-            for units, decay in candidates.networks
-        }
+        with ThreadPoolExecutor(1) as beside:
+            boosted = {
+                f"Boosting S{shrinkage}/D{depth}": beside.submit(
+                    Trees.boost, train, validation, shrinkage, depth
+                )
+                for shrinkage, depth in candidates.boosting
+            }
+            networks: dict[str, Learner] = {
+                f"Neural H{units}/D{decay}": Network.train(train, validation, units, decay)
+                for units, decay in candidates.networks
+            }
+        boosting: dict[str, Learner] = {name: future.result() for name, future in boosted.items()}
         learners = boosting | networks
         predicted = {name: learner.predict(validation.inputs) for name, learner in learners.items()}
         teams = [*zip(learners), *itertools.product(boosting, networks)]
