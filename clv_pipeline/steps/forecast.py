@@ -106,8 +106,7 @@ def _values(forecaster: Forecaster, context: Context) -> Iterator[str]:
 
 def customer_value_history(context: Context, period: Period) -> Rows:
     if period.end == context.as_of:  # as after each month's export
-        keyed = "select *, md5_number_lower(customer_id) as customer_key from customer_value"
-        return f"select {', '.join(_REMEMBERED)} from ({keyed})"
+        return f"select {', '.join(_REMEMBERED)} from customer_value join customers using (customer_id)"
     month_end = Timeline(context.calendar, context.timeline.first_sale, period.end).month_end
     model = replace(_fit(context, month_end)[1], trading=business(context, period.end).trading)
     return partial(_past_values, _forecaster(context, model, _project(context, model, period.end)), period)
