@@ -16,7 +16,8 @@ from clv_pipeline.catalog import PACKAGE, catalog
 from clv_pipeline.settings import Settings
 
 _IMPORT = re.compile(r"^ *from (clv_pipeline[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
-_SETTING = re.compile(r"\bsettings\.(\w+)|getvariable\('(\w+)'\)")
+# Each starts with a fixed word, which is many times quicker to search for.
+_READINGS = [re.compile(r"settings(?<!\wsettings)\.(\w+)"), re.compile(r"getvariable\('(\w+)'\)")]
 _LIBRARIES = {
     "duckdb": ("duckdb",),
     "numpy": ("numpy",),
@@ -79,7 +80,7 @@ def _versions(library: str) -> list[str]:
 
 def _settings_in(text: str) -> frozenset[str]:
     """An SQL variable is named after the setting that it comes from, as `horizon_days` is."""
-    words = {"".join(found) for found in _SETTING.findall(text)}
+    words = {word for reading in _READINGS for word in reading.findall(text)}
     return frozenset(name for name in _SETTINGS if any(word.startswith(name) for word in words))
 
 

@@ -51,13 +51,12 @@ def is_missing(value: str) -> str:
 
 def distinct_texts(table: TextTable, columns: Iterable[Column], rows: str = "true") -> str:
     """A table of each `text` of these columns, with its column's `place` among them."""
-    cells = [column.sql for column in columns]
-    # One query for each of many columns would take longer to plan than to run.
-    place, text = f"unnest(range({len(cells)}))", f"unnest([{', '.join(cells)}])"
-    each = f"{place} as place, {text} as text" if cells[1:] else f"0 as place, {cells[0]} as text"
-    return table.store(
-        f"select distinct * from (select {each} from {table.cells} where {rows}) where text is not null"
+    each = (
+        f"""select {place} as place, text
+            from (select distinct {column.sql} as text from {table.cells} where {rows} and text is not null)"""
+        for place, column in enumerate(columns)
     )
+    return table.store(" union all ".join(each))
 
 
 def read_names(table: TextTable, column: Column) -> Lookup:

@@ -97,18 +97,9 @@ def _prices(purchases: Purchases, weight: np.ndarray, trading: Trading, tuning: 
     for _ in range(10):  # each customer's usual amount and the level of each month or so, in turn
         usual = purchases.total(purchases.amount / level[block]) / purchases.count
         # Large customers count for more, but not in full: a few would then decide the prices.
-        own = share * np.sqrt(usual / _median(usual, purchases.count))
-        influence, relative = (
-            own.repeat(purchases.count),
-            (own / usual).repeat(purchases.count) * purchases.amount,
-        )
+        own = share * np.sqrt(usual / np.quantile(usual, 0.5, weights=purchases.count, method="inverted_cdf"))
+        influence = own.repeat(purchases.count)
+        relative = (own / usual).repeat(purchases.count) * purchases.amount
         level = (np.bincount(block, relative) + 1) / (np.bincount(block, influence) + 1)
     actual, expected = purchases.by_day(relative), purchases.by_day(influence)
     return Course.fit(purchases.origin, actual, expected, trading, tuning.prices, unit=0.01, by_day=False)
-
-
-def _median(values: np.ndarray, copies: np.ndarray) -> float:
-    order, size = np.argsort(values), copies.sum()
-    return float(
-        values[order[np.searchsorted(copies[order].cumsum(), [(size - 1) // 2, size // 2], "right")]].mean()
-    )
