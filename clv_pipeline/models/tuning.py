@@ -46,11 +46,8 @@ class Priors:
     @property
     def sizes(self) -> list[tuple[float, float]]:
         """The pairs, in the order in which `level.monthly` draws them."""
-        passing, lasting = (
-            [self.season, self.year_end, self.shock],
-            [self.walk, self.growth, self.growth_years],
-        )
-        return [*passing, *lasting, self.settling, self.irregular, self.launch]
+        names = "season year_end shock walk growth growth_years settling irregular launch"
+        return [getattr(self, name) for name in names.split()]
 
 
 @dataclass(frozen=True)

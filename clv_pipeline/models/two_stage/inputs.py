@@ -133,10 +133,8 @@ class Input(BaseModel):
 
 def learn_inputs(features: pd.DataFrame, target: np.ndarray) -> list[Input]:
     """An attribute must fit better than noise does once in twenty times or, if there are more, once among them all."""
-    predictors, attributes = (
-        _predictors(features),
-        [name for name in features if name.startswith(ATTRIBUTE_PREFIXES)],
-    )
+    predictors = _predictors(features)
+    attributes = [name for name in features if name.startswith(ATTRIBUTE_PREFIXES)]
     most_luck = dict.fromkeys(attributes, 1 / max(len(attributes), 20))
     learnt = (
         Input.learn(values, predictors, target, most_luck.get(name, 1)) for name, values in features.items()
