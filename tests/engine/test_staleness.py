@@ -90,7 +90,7 @@ def first_run(tmp_path_factory):
     return build(tmp_path_factory.mktemp("first"), FIRST_FILE, **FIRST_OPTIONS)
 
 
-@settings(max_examples=3, phases=[Phase.generate])
+@settings(max_examples=5, phases=[Phase.generate])
 @given(st.lists(ACTIONS, min_size=6, max_size=10))
 def test_any_sequence_of_loads_runs_and_backfills_agrees_with_a_rebuild(tmp_path_factory, first_run, actions):
     folder = shutil.copytree(first_run.folder, tmp_path_factory.mktemp("stepwise") / "project")

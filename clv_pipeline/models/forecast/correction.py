@@ -137,7 +137,8 @@ class Correction:
         return self.apply(Hurdle.of(projection), *features(projection))
 
     def outcome(self, projection: BaseForecast, discount_rate: float) -> Outcome:
-        base, fitted, days = Hurdle.of(projection), self.hurdle(projection), projection.days
+        base, days = Hurdle.of(projection), projection.days
+        fitted = self.apply(base, *features(projection))
         p, revenue = fitted.p_purchase, fitted.revenue
         discount = (1 + discount_rate) ** -((np.arange(max(days, LIFETIME_DAYS)) + 0.5) / DAYS_PER_YEAR)
         within = projection.weighted_revenue(discount[:days]) / projection.revenue.clip(1e-300)

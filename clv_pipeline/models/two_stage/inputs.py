@@ -48,8 +48,9 @@ class Bins(BaseModel):
 
     def apply(self, values: pd.Series) -> np.ndarray:
         numbers = values.to_numpy(float)
-        quartile = sum(numbers > edge for edge in self.edges)
-        return np.where(np.isnan(numbers), np.nan, np.take(self.effects, quartile))
+        return np.where(
+            np.isnan(numbers), np.nan, np.array(self.effects)[np.searchsorted(self.edges, numbers)]
+        )
 
 
 class Levels(BaseModel):
@@ -118,7 +119,7 @@ class Input(BaseModel):
         """None if the feature says nothing about these customers, or fits no better than by `most_luck`."""
         name, known = str(feature.name), pd.notna(feature.array)
         values = feature if known.all() else feature[known]
-        if len(values) < FEWEST_ROWS or len(values.array.unique()) < 2:
+        if len(values) < FEWEST_ROWS or values.nunique() < 2:
             return None
         transform = best_transform(values, target[known].astype(float))
         column = transform.apply(values)
